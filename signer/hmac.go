@@ -1,0 +1,197 @@
+package signer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// HMACSpec describes an HMAC scheme to [HMAC]. The key is the secret, byte for
+// byte.
+type HMACSpec struct {
+	// Name identifies the scheme in errors and logs.
+	Name string
+	// Header carries the signature.
+	Header string
+	// Prefix comes before each signature, such as "sha256=" or "v1=".
+	Prefix string
+	// Separator, such as ",", makes the header a list that can hold several
+	// signatures and a timestamp. Entries with any other prefix are skipped.
+	Separator string
+	// TimestampPrefix, such as "t=", marks the entry of that list which holds
+	// the time, in Unix seconds.
+	TimestampPrefix string
+	// TimestampHeader carries the time instead, in a header of its own.
+	TimestampHeader string
+	// IDHeader carries the event id. It is optional unless Signed has {id}.
+	IDHeader string
+	// Signed is the text that gets signed, such as "{timestamp}.{body}". It has
+	// {body} once, and may have {timestamp} and {id}.
+	Signed string
+	// Hash is the hash function. The default is sha256.New.
+	Hash func() hash.Hash
+	// Base64 writes signatures in padded, standard base64 rather than in hex.
+	Base64 bool
+}
+
+// HMAC makes a scheme from its description. It verifies as fast as the
+// built-in schemes, most of which are made this way.
+func HMAC(spec HMACSpec) Scheme {
+	f, err := compile(spec)
+	if err != nil {
+		return broken(spec.Name, err)
+	}
+	s := f.define(func(secret string) (key, error) { return hmacKey(f.Hash, []byte(secret)), nil })
+	s.def.hmac = &spec
+	return s
+}
+
+// format is an HMACSpec, checked and made ready for the hot path.
+type format struct {
+	HMACSpec
+	before, after  []string // Signed around {body}: literal text and placeholders
+	timed, signsID bool
+	// prefixRequired tells a header that lacks Prefix, which is malformed, from
+	// one in a version that we do not know, which is only a mismatch.
+	prefixRequired bool
+	fallback       *format // read when Header is absent
+}
+
+const (
+	bodyField      = "{body}"
+	timestampField = "{timestamp}"
+	idField        = "{id}"
+)
+
+func compile(spec HMACSpec) (*format, error) {
+	f := &format{
+		HMACSpec:       spec,
+		timed:          strings.Contains(spec.Signed, timestampField),
+		signsID:        strings.Contains(spec.Signed, idField),
+		prefixRequired: spec.Separator == "" && !isVersion(spec.Prefix),
+	}
+	if f.Hash == nil {
+		f.Hash = sha256.New
+	}
+	var seen []string
+	for _, name := range []*string{&f.Header, &f.TimestampHeader, &f.IDHeader} {
+		if *name = http.CanonicalHeaderKey(strings.TrimSpace(*name)); *name == "" {
+			continue
+		}
+		if strings.ContainsFunc(*name, notInHeaderName) {
+			return nil, fmt.Errorf("%q is not a header name; use letters, digits and hyphens", *name)
+		}
+		if slices.Contains(seen, *name) {
+			return nil, fmt.Errorf("the header %s is given two jobs; name a different one for each", *name)
+		}
+		seen = append(seen, *name)
+	}
+	before, after, _ := strings.Cut(spec.Signed, bodyField)
+	var errBefore, errAfter error
+	f.before, errBefore = splitFields(before)
+	f.after, errAfter = splitFields(after)
+	return f, cmp.Or(f.check(), errBefore, errAfter)
+}
+
+// check refuses a description under which a signature would not verify, or
+// would vouch for less than it seems to.
+func (f *format) check() error {
+	hasTimestamp := f.TimestampPrefix != "" || f.TimestampHeader != ""
+	switch {
+	case f.Header == "":
+		return errors.New("the scheme has no Header")
+	case strings.Count(f.Signed, bodyField) != 1:
+		return fmt.Errorf("the scheme's Signed is %q; it must have {body} once", f.Signed)
+	case f.TimestampPrefix != "" && f.TimestampHeader != "":
+		return errors.New("set TimestampPrefix or TimestampHeader, not both")
+	case f.timed && !hasTimestamp:
+		return errors.New("the scheme signs {timestamp}; set TimestampPrefix or TimestampHeader to carry it")
+	case hasTimestamp && !f.timed:
+		return errors.New("an unsigned timestamp proves nothing; put {timestamp} in Signed")
+	case f.signsID && f.IDHeader == "":
+		return errors.New("the scheme signs {id}; set IDHeader to carry it")
+	case f.TimestampPrefix != "" && f.Separator == "":
+		return errors.New("the timestamp shares a header with the signature; set Separator")
+	case f.TimestampPrefix != "" && strings.HasPrefix(f.Prefix, f.TimestampPrefix):
+		return errors.New("a signature would be read as the timestamp; Prefix must not start with TimestampPrefix")
+	case strings.ContainsFunc(f.Prefix+f.TimestampPrefix+f.Separator, isControl):
+		return errors.New("a prefix or the Separator has a control character, which no header can carry")
+	case strings.HasPrefix(f.Prefix, " ") || strings.HasPrefix(f.TimestampPrefix, " "):
+		return errors.New("a prefix starts with a space, which HTTP drops; remove it")
+	case f.Separator != "" && (strings.ContainsFunc(f.Separator, inSignature) ||
+		strings.Contains(f.Prefix, f.Separator) || strings.Contains(f.TimestampPrefix, f.Separator)):
+		return fmt.Errorf("the Separator %q can occur inside a prefix or a signature; pick another", f.Separator)
+	}
+	return nil
+}
+
+func (f *format) define(parse func(secret string) (key, error)) Scheme {
+	headers := []string{f.Header}
+	if f.TimestampHeader != "" {
+		headers = append(headers, f.TimestampHeader)
+	}
+	if f.signsID {
+		headers = append(headers, f.IDHeader)
+	}
+	return Define(Definition{
+		Name: f.Name, Headers: headers, Timed: f.timed, Overlaps: f.Separator != "",
+		Keyring: func(secrets []string) (Keyring, error) { return newKeyring(f, secrets, parse) },
+	})
+}
+
+// splitFields cuts "v0:{timestamp}:" into "v0:", "{timestamp}" and ":".
+func splitFields(text string) ([]string, error) {
+	var parts []string
+	for text != "" {
+		n := strings.IndexByte(text, '{')
+		switch {
+		case n < 0:
+			n = len(text)
+		case n > 0:
+		case strings.HasPrefix(text, timestampField):
+			n = len(timestampField)
+		case strings.HasPrefix(text, idField):
+			n = len(idField)
+		default:
+			return nil, fmt.Errorf("the scheme's Signed has an unknown field at %q; use {body}, {timestamp} and {id}", text)
+		}
+		parts, text = append(parts, text[:n]), text[n:]
+	}
+	return parts, nil
+}
+
+// appendSigned appends one side of the signed text, with its fields filled in.
+func appendSigned(dst []byte, parts []string, id, timestamp string) []byte {
+	for _, part := range parts {
+		switch part {
+		case timestampField:
+			part = timestamp
+		case idField:
+			part = id
+		}
+		dst = append(dst, part...)
+	}
+	return dst
+}
+
+// isVersion reports whether a prefix is like "v0=".
+func isVersion(prefix string) bool {
+	return len(prefix) > 1 && prefix[0] == 'v' && '0' <= prefix[1] && prefix[1] <= '9'
+}
+
+func isControl(r rune) bool { return r < ' ' || r == 0x7f }
+
+func isAlphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}
+
+func inSignature(r rune) bool { return isAlphanumeric(r) || strings.ContainsRune("+/=-", r) }
+
+func notInHeaderName(r rune) bool {
+	return !isAlphanumeric(r) && !strings.ContainsRune("!#$%&'*+-.^_`|~", r)
+}

@@ -1,0 +1,176 @@
+package signer
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+)
+
+// Scheme is one way of signing a request; the same value serves signing and
+// verifying. It holds no secret, never changes, and can be compared with ==.
+//
+// Making a scheme cannot fail, so that it fits in a package-level variable. A
+// fault in its description, like the zero Scheme, is reported by [New] and by
+// verifier.New.
+type Scheme struct{ def *definition }
+
+type definition struct {
+	Definition
+	hmac *HMACSpec // nil unless the scheme can move to another header
+	err  error
+}
+
+// Definition describes a scheme of any kind to [Define].
+type Definition struct {
+	// Name identifies the scheme in errors and logs.
+	Name string
+	// Headers are those that a request must carry, the signature's first.
+	Headers []string
+	// Timed says that a timestamp is signed. The verifier then holds
+	// [Match.Unix] to its tolerance.
+	Timed bool
+	// Overlaps says that a request can carry a signature for each of several
+	// secrets.
+	Overlaps bool
+	// Keyring prepares one or more secrets, newest first and none empty. Its
+	// error must not quote them.
+	Keyring func(secrets []string) (Keyring, error)
+}
+
+// Keyring is a scheme together with its secrets. Its methods are called
+// concurrently, and their errors must hold no secret or expected signature.
+type Keyring interface {
+	// Sign sets the scheme's headers. The message's Time is never zero.
+	Sign(h http.Header, m Message) error
+	// Verify checks the signature, in constant time, but not its age. Its error
+	// may wrap verifier.ErrMissingHeader or verifier.ErrMalformedHeader; any
+	// other counts as verifier.ErrMismatch.
+	Verify(r Request) (Match, error)
+}
+
+// Request is what a [Keyring] verifies.
+type Request struct {
+	Header http.Header
+	// URL is the address that the sender used, or empty if it is not known.
+	URL  string
+	Body []byte
+	// MaxSignatures is how many signatures the request may carry. Zero means
+	// any number.
+	MaxSignatures int
+}
+
+// Match is what a good signature proves.
+type Match struct {
+	// Secret is the index of the secret that matched.
+	Secret int
+	// Unix is the signed time in seconds, if the scheme is timed.
+	Unix int64
+	// ID is the event id, if the scheme signs one outside the body.
+	ID string
+}
+
+// Define makes a scheme of any kind, such as RSA or ECDSA. For an HMAC, [HMAC]
+// is shorter.
+func Define(d Definition) Scheme {
+	d.Headers = slices.Clone(d.Headers)
+	def := &definition{Definition: d}
+	switch {
+	case d.Name == "":
+		def.err = errors.New("the scheme has no Name")
+	case d.Keyring == nil:
+		def.err = errors.New("the scheme has no Keyring function")
+	}
+	for i, name := range d.Headers {
+		def.Headers[i] = http.CanonicalHeaderKey(name)
+	}
+	return Scheme{def}
+}
+
+func broken(name string, err error) Scheme {
+	return Scheme{&definition{Definition: Definition{Name: name}, err: err}}
+}
+
+// Name returns the scheme's name, such as "stripe". The zero Scheme has none.
+func (s Scheme) Name() string {
+	if s.def == nil {
+		return ""
+	}
+	return s.def.Name
+}
+
+// String returns the scheme's name.
+func (s Scheme) String() string { return s.Name() }
+
+// Headers returns the canonical names of the headers that a signed request
+// must carry, the signature's first.
+func (s Scheme) Headers() []string {
+	if s.def == nil {
+		return nil
+	}
+	return slices.Clone(s.def.Headers)
+}
+
+// Timed reports whether the scheme signs a timestamp, and so has a window
+// outside which a request is refused.
+func (s Scheme) Timed() bool { return s.def != nil && s.def.Timed }
+
+// Overlaps reports whether a request can carry a signature for each of several
+// secrets, which lets an old and a new secret overlap.
+func (s Scheme) Overlaps() bool { return s.def != nil && s.def.Overlaps }
+
+// WithHeader returns the scheme with its signature in another header, for a
+// host that signs as Stripe or Inwista does under its own product's name. The
+// scheme keeps its name. It is for HMAC schemes that need a single header.
+func (s Scheme) WithHeader(name string) Scheme {
+	if s.def == nil || s.def.err != nil {
+		return s
+	}
+	if s.def.hmac == nil || len(s.def.Headers) != 1 {
+		return broken(s.Name(), errors.New("WithHeader needs an HMAC scheme with a single header; describe this one with signer.HMAC"))
+	}
+	spec := *s.def.hmac
+	spec.Header, spec.IDHeader = name, ""
+	return HMAC(spec)
+}
+
+// Keyring prepares the secrets, newest first. Signers and verifiers call it;
+// call it yourself only to build one scheme on another.
+func (s Scheme) Keyring(secrets ...string) (Keyring, error) {
+	if s.def == nil {
+		return nil, errors.New("signer: no scheme; pass one such as signer.Standard")
+	}
+	keys, err := s.def.keyring(secrets)
+	switch {
+	case err == nil:
+		return keys, nil
+	case s.Name() == "":
+		return nil, fmt.Errorf("signer: %w", err)
+	default:
+		return nil, fmt.Errorf("signer: %s: %w", s, err)
+	}
+}
+
+func (d *definition) keyring(secrets []string) (Keyring, error) {
+	if d.err != nil {
+		return nil, d.err
+	}
+	if len(secrets) == 0 {
+		return nil, errors.New("no secret; pass at least one")
+	}
+	if i := slices.Index(secrets, ""); i >= 0 {
+		return nil, fmt.Errorf("%s is empty; check that its variable or file is set", nthSecret(i, len(secrets)))
+	}
+	keys, err := d.Keyring(slices.Clone(secrets))
+	if err == nil && keys == nil {
+		return nil, errors.New("the scheme's Keyring function returned nil")
+	}
+	return keys, err
+}
+
+func nthSecret(i, of int) string {
+	if of == 1 {
+		return "the secret"
+	}
+	return fmt.Sprintf("secret %d of %d", i+1, of)
+}

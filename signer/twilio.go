@@ -1,0 +1,149 @@
+package signer
+
+import (
+	"crypto/hmac"
+	"crypto/sha1" //nolint:gosec // Twilio's choice, and sound inside an HMAC.
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sealpost/sealpost/internal/sigheader"
+)
+
+const (
+	twilioHeader = "X-Twilio-Signature"
+	formType     = "application/x-www-form-urlencoded"
+)
+
+// twilioKeyring has a keyring of its own because Twilio signs the URL and the
+// decoded form rather than the bytes of the body.
+type twilioKeyring []key
+
+func newTwilioKeyring(secrets []string) (Keyring, error) {
+	k := make(twilioKeyring, len(secrets))
+	for i, secret := range secrets {
+		k[i] = hmacKey(sha1.New, []byte(secret))
+	}
+	return k, nil
+}
+
+func (k twilioKeyring) Sign(h http.Header, m Message) error {
+	u, err := url.Parse(m.URL)
+	if err != nil || u.Scheme == "" || u.Host == "" {
+		return errors.New("twilio signs the URL; set Message.URL to the full address, such as https://example.com/sms")
+	}
+	contentType := sigheader.Get(h, "Content-Type")
+	if contentType == "" && len(m.Body) > 0 && !u.Query().Has("bodySHA256") {
+		contentType = formType
+	}
+	fields, err := twilioFields(u, contentType, m.Body)
+	if err != nil {
+		return err
+	}
+	if contentType != "" {
+		sigheader.Set(h, "Content-Type", contentType)
+	}
+	sigheader.Set(h, twilioHeader, string(k.signature(0, m.URL, fields)))
+	return nil
+}
+
+func (k twilioKeyring) Verify(r Request) (Match, error) {
+	sig, err := single(r.Header, twilioHeader)
+	if err != nil {
+		return Match{}, err
+	}
+	if r.URL == "" {
+		return Match{}, errors.New("twilio signs the URL, which is not known; use VerifyRequest, or set verifier.WithPublicURL")
+	}
+	u, err := url.Parse(r.URL)
+	if err != nil {
+		return Match{}, errors.New("twilio signs the URL, and the request's cannot be parsed")
+	}
+	fields, err := twilioFields(u, sigheader.Get(r.Header, "Content-Type"), r.Body)
+	if err != nil {
+		return Match{}, err
+	}
+	for _, address := range withAndWithoutPort(r.URL, u) {
+		for i := range k {
+			if hmac.Equal([]byte(sig), k.signature(i, address, fields)) {
+				return Match{Secret: i}, nil
+			}
+		}
+	}
+	return Match{}, sigheader.ErrMismatch
+}
+
+func (k twilioKeyring) signature(i int, address string, fields []byte) []byte {
+	mac := k[i].newMAC()
+	mac.Write([]byte(address))
+	mac.Write(fields)
+	return base64.StdEncoding.AppendEncode(nil, mac.Sum(nil))
+}
+
+// twilioFields returns what is signed after the URL, or an error if a
+// signature would not cover the body.
+func twilioFields(u *url.URL, contentType string, body []byte) ([]byte, error) {
+	// The digest is checked whatever the Content-Type, which is not signed:
+	// otherwise a JSON request could be replayed as an empty form.
+	query := u.Query()
+	hasDigest := query.Has("bodySHA256")
+	if hasDigest {
+		if sum := sha256.Sum256(body); !strings.EqualFold(query.Get("bodySHA256"), hex.EncodeToString(sum[:])) {
+			return nil, errors.New("the URL's bodySHA256 is not the hex SHA-256 of the body")
+		}
+	}
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	if !strings.EqualFold(sigheader.Trim(mediaType), formType) {
+		if !hasDigest && len(body) > 0 {
+			return nil, fmt.Errorf("twilio needs Content-Type: %s, or the body's hex SHA-256 in the URL's bodySHA256 parameter", formType)
+		}
+		return nil, nil
+	}
+
+	form, err := url.ParseQuery(string(body))
+	if err != nil {
+		return nil, errors.New("the body is labelled as a form but cannot be read as one")
+	}
+	fields := make([]byte, 0, len(body))
+	for _, name := range slices.Sorted(maps.Keys(form)) {
+		slices.Sort(form[name])
+		for _, value := range slices.Compact(form[name]) {
+			fields = append(append(fields, name...), value...)
+		}
+	}
+	return fields, nil
+}
+
+// withAndWithoutPort returns the address, and its other spelling if it is on
+// the default port. It edits the text, as printing a parsed URL can alter it.
+func withAndWithoutPort(address string, u *url.URL) []string {
+	var port string
+	switch u.Scheme {
+	case "https":
+		port = ":443"
+	case "http":
+		port = ":80"
+	}
+	scheme, rest, ok := strings.Cut(address, "://")
+	if !ok || port == "" {
+		return []string{address}
+	}
+	end := strings.IndexAny(rest, "/?#")
+	if end < 0 {
+		end = len(rest)
+	}
+	host, target := rest[:end], rest[end:]
+	if u.Port() == "" {
+		host += port
+	} else if host, ok = strings.CutSuffix(host, port); !ok {
+		return []string{address}
+	}
+	return []string{address, scheme + "://" + host + target}
+}
