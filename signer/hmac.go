@@ -139,7 +139,7 @@ func (f *format) define(parse func(secret string) (key, error)) Scheme {
 		headers = append(headers, f.IDHeader)
 	}
 	return Define(Definition{
-		Name: f.Name, Headers: headers, Timed: f.timed, Overlaps: f.Separator != "",
+		Name: f.Name, Headers: headers, Timed: f.timed, SignsID: f.signsID, Overlaps: f.Separator != "",
 		Keyring: func(secrets []string) (Keyring, error) { return newKeyring(f, secrets, parse) },
 	})
 }

@@ -30,6 +30,9 @@ type Definition struct {
 	// Timed says that a timestamp is signed. The verifier then holds
 	// [Match.Unix] to its tolerance.
 	Timed bool
+	// SignsID says that the event id is signed outside the body, and is
+	// reported in [Match.ID].
+	SignsID bool
 	// Overlaps says that a request can carry a signature for each of several
 	// secrets.
 	Overlaps bool
@@ -115,6 +118,9 @@ func (s Scheme) Headers() []string {
 // outside which a request is refused.
 func (s Scheme) Timed() bool { return s.def != nil && s.def.Timed }
 
+// SignsID reports whether the scheme signs [Message.ID], and so requires one.
+func (s Scheme) SignsID() bool { return s.def != nil && s.def.SignsID }
+
 // Overlaps reports whether a request can carry a signature for each of several
 // secrets, which lets an old and a new secret overlap.
 func (s Scheme) Overlaps() bool { return s.def != nil && s.def.Overlaps }
@@ -134,27 +140,35 @@ func (s Scheme) WithHeader(name string) Scheme {
 	return HMAC(spec)
 }
 
-// Keyring prepares the secrets, newest first. Signers and verifiers call it;
-// call it yourself only to build one scheme on another.
-func (s Scheme) Keyring(secrets ...string) (Keyring, error) {
-	if s.def == nil {
-		return nil, errors.New("signer: no scheme; pass one such as signer.Standard")
-	}
-	keys, err := s.def.keyring(secrets)
+// Validate reports a fault in the scheme's description, or that it is the zero
+// Scheme.
+func (s Scheme) Validate() error {
 	switch {
-	case err == nil:
-		return keys, nil
+	case s.def == nil:
+		return errors.New("signer: no scheme; pass one such as signer.Standard")
+	case s.def.err == nil:
+		return nil
 	case s.Name() == "":
-		return nil, fmt.Errorf("signer: %w", err)
+		return fmt.Errorf("signer: %w", s.def.err)
 	default:
-		return nil, fmt.Errorf("signer: %s: %w", s, err)
+		return fmt.Errorf("signer: %s: %w", s, s.def.err)
 	}
 }
 
-func (d *definition) keyring(secrets []string) (Keyring, error) {
-	if d.err != nil {
-		return nil, d.err
+// Keyring prepares the secrets, newest first. Signers and verifiers call it;
+// call it yourself only to build one scheme on another.
+func (s Scheme) Keyring(secrets ...string) (Keyring, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
 	}
+	keys, err := s.def.keyring(secrets)
+	if err != nil {
+		return nil, fmt.Errorf("signer: %s: %w", s, err)
+	}
+	return keys, nil
+}
+
+func (d *definition) keyring(secrets []string) (Keyring, error) {
 	if len(secrets) == 0 {
 		return nil, errors.New("no secret; pass at least one")
 	}

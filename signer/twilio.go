@@ -2,7 +2,7 @@ package signer
 
 import (
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // Twilio's choice, and sound inside an HMAC.
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"

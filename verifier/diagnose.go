@@ -1,0 +1,231 @@
+package verifier
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sealpost/sealpost/internal/sigheader"
+	"github.com/sealpost/sealpost/signer"
+)
+
+// Diagnosis says why a request fails to verify. It is for the operator: never
+// put it in a response. It holds no secret and no expected signature. The zero
+// Diagnosis means that the request verifies.
+type Diagnosis struct {
+	// Cause is one of: body-consumed, body-changed, body-base64, body-too-large,
+	// body-incomplete, secret-padded, secret-prefix, secret-encoding,
+	// secret-lookup, timestamp-unit, clock-skew, public-url, other-scheme,
+	// missing-header, malformed-header, or mismatch if nothing explains it.
+	Cause string
+	// Advice says what was found and what to do about it.
+	Advice string
+}
+
+// String returns the advice.
+func (d Diagnosis) String() string { return d.Advice }
+
+// Diagnose explains why [Verifier.Verify] fails. It tries the common mistakes
+// one by one, which can cost a hundred verifications, so on a public endpoint
+// do not call it for every refusal. It never changes a verdict.
+func (v *Verifier) Diagnose(h http.Header, body []byte) Diagnosis {
+	if v.lookup != nil {
+		return explain(errNeedsRequest)
+	}
+	declared, _ := strconv.ParseInt(sigheader.Get(h, "Content-Length"), 10, 64)
+	q := inquiry{Verifier: v, keys: v.keys, header: h, url: v.fixedURL(), body: body, declared: declared}
+	return q.diagnose()
+}
+
+// DiagnoseRequest is [Verifier.Diagnose] for a request. It may follow
+// VerifyRequest or run in the error hook, and calls a [SecretFunc] again.
+func (v *Verifier) DiagnoseRequest(r *http.Request) Diagnosis {
+	body, err := v.readBody(r)
+	if err != nil {
+		return explain(err)
+	}
+	_, keys, err := v.keysFor(r, body)
+	if err != nil {
+		return explain(err)
+	}
+	q := inquiry{Verifier: v, keys: keys, header: r.Header, url: v.requestURL(r), body: body, declared: r.ContentLength, request: r}
+	return q.diagnose()
+}
+
+// inquiry is one failing request under examination.
+type inquiry struct {
+	*Verifier
+	keys     keys
+	header   http.Header
+	url      string
+	body     []byte
+	declared int64         // Content-Length
+	request  *http.Request // nil from Diagnose
+}
+
+// diagnose takes its inquiry by value, as do the methods that change one thing
+// in it and ask whether the signature then matches.
+func (q inquiry) diagnose() Diagnosis {
+	_, err := q.check(q.keys, q.header, q.url, q.body)
+	if err == nil {
+		return Diagnosis{}
+	}
+	if window, ok := errors.AsType[*windowError](err); ok {
+		return q.explainTime(window)
+	}
+	var suspects []func() Diagnosis
+	switch {
+	case errors.Is(err, ErrMissingHeader):
+		suspects = append(suspects, q.otherScheme, q.otherHeader)
+	case errors.Is(err, ErrMismatch):
+		// What can be proved by a match comes before what can only be suspected.
+		suspects = append(suspects, q.wrongURL, q.changedSecret, q.changedBody, q.consumedBody, q.oddSecret)
+	}
+	for _, suspect := range suspects {
+		if d := suspect(); d.Cause != "" {
+			return d
+		}
+	}
+	return explain(err)
+}
+
+// matches ignores the time, so that an old capture can be diagnosed too.
+func (q inquiry) matches() bool {
+	_, err := q.keys.verify(signer.Request{Header: q.header, URL: q.url, Body: q.body, MaxSignatures: q.maxSignatures})
+	return err == nil
+}
+
+// explain is the diagnosis when the error is all that there is to go on.
+func explain(err error) Diagnosis {
+	text := strings.TrimPrefix(err.Error(), "verifier: ")
+	switch {
+	case errors.Is(err, ErrSecretLookup), errors.Is(err, errUnknownTenant):
+		return Diagnosis{"secret-lookup", text}
+	case errors.Is(err, ErrTooLarge):
+		return Diagnosis{"body-too-large", text}
+	case errors.Is(err, ErrIncomplete):
+		return Diagnosis{"body-incomplete", text}
+	case errors.Is(err, ErrTooOld):
+		return Diagnosis{"clock-skew", text}
+	case errors.Is(err, ErrMissingHeader):
+		return Diagnosis{"missing-header", text + "; check that the sender has a secret set, and that no proxy drops the header"}
+	case errors.Is(err, ErrMalformedHeader):
+		return Diagnosis{"malformed-header", text + "; check that the sender uses this scheme, and that no proxy rewrites the header"}
+	default:
+		return Diagnosis{"mismatch", text + "; check that the secret is this endpoint's own (test and live ones differ), " +
+			"and that the body is the bytes that arrived rather than JSON parsed and written again"}
+	}
+}
+
+func (q inquiry) explainTime(e *windowError) Diagnosis {
+	const year = 365 * 24 * 60 * 60
+	signed := e.signed
+	for _, unit := range []string{"milliseconds", "microseconds", "nanoseconds"} {
+		if signed /= 1000; e.signed > e.now && distance(signed, e.now) < year {
+			return Diagnosis{"timestamp-unit", fmt.Sprintf(
+				"the signature is good, but its timestamp is %s, and looks like %s (read so, it is %ds off); the sender must write Unix seconds",
+				e.skew(), unit, distance(signed, e.now))}
+		}
+	}
+	advice := "the signature is good, but its timestamp is " + e.skew() + "; set both clocks by NTP"
+	if off := distance(e.signed, e.now); off <= 14*3600+30 && off > 3000 && (off+30)%3600 <= 60 {
+		advice += " (a whole number of hours suggests local time taken for UTC)"
+	}
+	if e.signed < e.now {
+		option := "WithTolerance"
+		if !q.scheme.Timed() {
+			option = "WithMaxAge"
+		}
+		advice += ". If they are right, the request was replayed or held in a queue: verify on arrival, or raise " + option
+	}
+	return Diagnosis{"clock-skew", advice}
+}
+
+func (q inquiry) otherScheme() Diagnosis {
+	absent := func(name string) bool { return sigheader.Values(q.header, name) == nil }
+	for _, s := range signer.Schemes() {
+		readsToo := q.scheme == signer.Svix && s == signer.Standard
+		if s != q.scheme && !readsToo && !slices.ContainsFunc(s.Headers(), absent) {
+			return Diagnosis{"other-scheme", fmt.Sprintf(
+				"the request has %s, so it is signed under the %s scheme, while this verifier expects %s; change the scheme or the route",
+				s.Headers()[0], s, cmp.Or(strings.Join(q.scheme.Headers(), ", "), q.scheme.Name()))}
+		}
+	}
+	if q.scheme == signer.GitHub && !absent("X-Hub-Signature") {
+		return Diagnosis{"missing-header", "the request has only GitHub's SHA-1 header, X-Hub-Signature, which is not accepted; " +
+			"check that no proxy drops X-Hub-Signature-256"}
+	}
+	return Diagnosis{}
+}
+
+// otherHeader finds this scheme's signature under another product's name.
+func (q inquiry) otherHeader() Diagnosis {
+	expected := q.scheme.Headers()
+	if len(expected) != 1 {
+		return Diagnosis{}
+	}
+	original, tries := q.header, 4
+	q.header = original.Clone()
+	for _, name := range slices.Sorted(maps.Keys(original)) {
+		if tries == 0 || !strings.Contains(strings.ToLower(name), "signature") {
+			continue
+		}
+		tries--
+		if q.header[expected[0]] = original[name]; q.matches() {
+			return Diagnosis{"other-scheme", fmt.Sprintf(
+				"the signature is good, but is in %.80q rather than %s; name that header with the scheme's WithHeader", name, expected[0])}
+		}
+	}
+	return Diagnosis{}
+}
+
+func (q inquiry) wrongURL() Diagnosis {
+	const fix = "give the address that the sender uses with WithPublicURL"
+	if q.url == "" && q.scheme == signer.Twilio {
+		return Diagnosis{"public-url", "twilio signs the URL, which Verify does not know; use VerifyRequest, or " + fix}
+	}
+	// Only origins are shown, as a path or query may hold a token.
+	seen, proxied := q.url, q.url
+	if q.request != nil {
+		proxied = rebuildURL(q.request, true)
+	}
+	for _, address := range []string{otherProtocol(seen), proxied, otherProtocol(proxied)} {
+		if q.url = address; address != seen && q.matches() {
+			return Diagnosis{"public-url", fmt.Sprintf(
+				"the signature is for %.80q, but the URL was taken to be at %.80q, as happens when a proxy ends TLS or changes the host; %s, "+
+					"or trust the proxy's headers with WithTrustedProxy", origin(address), origin(seen), fix)}
+		}
+	}
+	return Diagnosis{}
+}
+
+func otherProtocol(address string) string {
+	if rest, ok := strings.CutPrefix(address, "http://"); ok {
+		return "https://" + rest
+	}
+	return strings.Replace(address, "https://", "http://", 1)
+}
+
+func origin(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	if i := strings.IndexAny(rest, "/?"); i >= 0 {
+		rest = rest[:i]
+	}
+	return scheme + "://" + rest
+}
+
+func (q inquiry) consumedBody() Diagnosis {
+	const fix = "; something earlier, such as a JSON decoder, ParseForm or a logger, has consumed it. Verify first: the body stays readable afterwards"
+	switch {
+	case q.declared > int64(len(q.body)):
+		return Diagnosis{"body-consumed", fmt.Sprintf("the request declares %d bytes of body and %d were left to read%s", q.declared, len(q.body), fix)}
+	case len(q.body) == 0 && (q.declared < 0 || q.scheme != signer.Twilio): // Twilio also sends GETs
+		return Diagnosis{"body-consumed", "the body is empty and the signature is not for an empty one" + fix}
+	}
+	return Diagnosis{}
+}

@@ -1,0 +1,85 @@
+package verifier
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+)
+
+// Middleware passes on only the requests that verify, with the body readable
+// and the [Webhook] in their context. It answers the others as
+// [Verifier.Reject] does.
+func (v *Verifier) Middleware(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		webhook, err := v.Open(r)
+		if err != nil {
+			v.Reject(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), webhookKey{}, webhook)))
+	})
+}
+
+// Reject answers r, which failed to verify with err, and tells the error hook.
+// The status is 413 for [ErrTooLarge], 408 for [ErrIncomplete], 503 for
+// [ErrSecretLookup] and otherwise 401. The response gives no detail.
+func (v *Verifier) Reject(w http.ResponseWriter, r *http.Request, err error) {
+	switch {
+	case errors.Is(err, ErrSecretLookup):
+		v.report(r, err)
+		answer(w, http.StatusServiceUnavailable)
+		return
+	case errors.Is(err, ErrTooLarge):
+		// The grace lets a little more be drained: closing on unread bytes resets
+		// the connection, which can cost the sender our answer.
+		abandonBody(w, r, time.Now().Add(time.Second))
+		answer(w, http.StatusRequestEntityTooLarge)
+	case errors.Is(err, ErrIncomplete):
+		abandonBody(w, r, time.Unix(1, 0))
+		answer(w, http.StatusRequestTimeout)
+	default:
+		answer(w, http.StatusUnauthorized)
+	}
+	if v.hook != nil {
+		v.hook(r, err)
+	}
+}
+
+// abandonBody stops an HTTP/1 server from waiting for the rest of the body,
+// which it would otherwise do before sending the answer. HTTP/2 never waits.
+func abandonBody(w http.ResponseWriter, r *http.Request, deadline time.Time) {
+	if r.ProtoMajor != 1 {
+		return
+	}
+	w.Header().Set("Connection", "close")
+	err := http.NewResponseController(w).SetReadDeadline(deadline)
+	if b, ok := r.Body.(*failedBody); ok && err == nil {
+		b.readers.Wait()
+	}
+}
+
+// report tells the operator of a failure that is the receiver's own.
+func (v *Verifier) report(r *http.Request, err error) {
+	if v.hook != nil {
+		v.hook(r, err)
+		return
+	}
+	slog.ErrorContext(r.Context(), "webhook not handled", "source", v.source, "error", err)
+}
+
+// verified returns r's Webhook. Without one, a handler was mounted with no
+// Middleware before it, and must not run.
+func verified(w http.ResponseWriter, r *http.Request) (*Webhook, bool) {
+	webhook, ok := FromContext(r.Context())
+	if !ok {
+		slog.ErrorContext(r.Context(), "webhook not verified; put verifier.Router and verifier.Once behind Verifier.Middleware")
+		answer(w, http.StatusInternalServerError)
+	}
+	return webhook, ok
+}
+
+func answer(w http.ResponseWriter, status int) {
+	http.Error(w, http.StatusText(status), status)
+}
