@@ -1,0 +1,90 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// A task is a part of Run that can fail by itself.
+type task int
+
+const (
+	taskDispatch task = iota
+	taskOpen
+	taskOutbox
+	taskUpkeep
+	taskCount
+)
+
+func (t task) String() string {
+	return [...]string{"dispatching", "opening an endpoint", "relaying the outbox", "applying retention"}[t]
+}
+
+// faults holds each task's error until the task next succeeds.
+type faults struct {
+	mu   sync.Mutex
+	errs [taskCount]error
+	// opened is when taskOpen last failed. No success shows that every endpoint
+	// opens, so that fault stands only while it keeps coming back.
+	opened time.Time
+}
+
+func (f *faults) clear() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	clear(f.errs[:])
+}
+
+// report notes how a task went, and returns whether it failed. An error that
+// comes from stopping is not logged.
+func (d *Dispatcher) report(ctx context.Context, t task, err error) (failed bool) {
+	if err != nil && ctx.Err() != nil {
+		return true
+	}
+	f := &d.faults
+	f.mu.Lock()
+	quiet := err == nil
+	if t == taskOpen { // one wrong key fails every endpoint
+		if quiet = time.Since(f.opened) < unfitWait; !quiet {
+			f.opened = time.Now()
+		}
+	}
+	f.errs[t] = err
+	f.mu.Unlock()
+	if !quiet {
+		d.log.ErrorContext(ctx, "sealpost: "+t.String()+" failed, and will be tried again", "error", err)
+	}
+	return err != nil
+}
+
+// Health returns nil if the store answers and nothing in Run is failing. A
+// receiver that fails does not count.
+func (d *Dispatcher) Health(ctx context.Context) error {
+	records, err := d.store.Endpoints(ctx, d.name, EndpointQuery{Limit: 1})
+	if err != nil {
+		return fmt.Errorf("delivery: reading the store: %w", err)
+	}
+	var errs []error
+	for i := range records { // a sample, so that a wrong key shows before any event does
+		_, err := d.destination(&records[i], time.Now())
+		errs = append(errs, err)
+	}
+	f := &d.faults
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for t := range taskCount {
+		if err := f.errs[t]; err != nil && (t != taskOpen || time.Since(f.opened) < 3*unfitWait) {
+			errs = append(errs, fmt.Errorf("delivery: %s: %w", t, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// backOff is the wait after a store has failed some times in a row: from 100 ms
+// to 3.2 s.
+func backOff(failures int) time.Duration {
+	return 100 * time.Millisecond << min(failures-1, 5)
+}

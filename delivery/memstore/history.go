@@ -1,0 +1,116 @@
+package memstore
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sealpost/sealpost/delivery"
+)
+
+// Deliveries implements [delivery.Store].
+func (s *Store) Deliveries(ctx context.Context, name string, q delivery.DeliveryQuery) (found []delivery.Delivery, err error) {
+	err = s.with(ctx, name, func(sp *space) error {
+		candidates := maps.Values(sp.items)
+		if q.State == delivery.Pending {
+			candidates = sp.pending()
+		}
+		var items []*item
+		for it := range candidates {
+			if selects(&q, &it.Delivery) {
+				items = append(items, it)
+			}
+		}
+		slices.SortFunc(items, func(a, b *item) int { return cmp.Or(b.Created.Compare(a.Created), byID(b, a)) })
+		for _, it := range items[:min(len(items), q.Limit)] {
+			found = append(found, it.Delivery)
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (sp *space) pending() iter.Seq[*item] {
+	return func(yield func(*item) bool) {
+		for l := range sp.busy {
+			for _, it := range l.pending {
+				if !yield(it) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func selects(q *delivery.DeliveryQuery, d *delivery.Delivery) bool {
+	return matches(q.Tenant, d.Tenant) && matches(q.EndpointID, d.EndpointID) && matches(q.EventID, d.EventID) &&
+		matches(q.Type, d.Type) && matches(q.State, d.State) &&
+		!d.Created.Before(q.Since) && !d.Ended.Before(q.EndedSince) &&
+		(q.Until.IsZero() || d.Created.Before(q.Until)) &&
+		(q.BeforeCreated.IsZero() || cmp.Or(d.Created.Compare(q.BeforeCreated), cmp.Compare(d.ID, q.BeforeID)) < 0) &&
+		(q.DueBy.IsZero() || !d.Due.After(q.DueBy)) &&
+		(q.ExpiresBy.IsZero() || !d.Expires.IsZero() && !d.Expires.After(q.ExpiresBy))
+}
+
+// Delivery implements [delivery.Store].
+func (s *Store) Delivery(ctx context.Context, name, tenant string, id int64) (detail delivery.Detail, err error) {
+	err = s.with(ctx, name, func(sp *space) error {
+		it := sp.items[id]
+		if it == nil || it.Tenant != tenant {
+			return delivery.ErrNotFound
+		}
+		detail = delivery.Detail{Delivery: it.Delivery, Body: it.event.body, History: slices.Clone(it.history)}
+		return nil
+	})
+	return detail, err
+}
+
+// Purge implements [delivery.Store].
+func (s *Store) Purge(ctx context.Context, name string, before time.Time) error {
+	return s.with(ctx, name, func(sp *space) error {
+		for tenantID, t := range sp.tenants {
+			for id, ev := range t.events {
+				ev.items = slices.DeleteFunc(ev.items, func(it *item) bool {
+					old := it.State != delivery.Pending && it.Ended.Before(before)
+					if old {
+						delete(sp.items, it.ID)
+					}
+					return old
+				})
+				if len(ev.items) == 0 && ev.created.Before(before) {
+					delete(t.events, id)
+				}
+			}
+			if len(t.events) == 0 && len(t.lanes) == 0 {
+				delete(sp.tenants, tenantID)
+			}
+		}
+		return nil
+	})
+}
+
+// Stats implements [delivery.StatsStore].
+func (s *Store) Stats(ctx context.Context, name string, now time.Time) (stats delivery.Stats, err error) {
+	err = s.with(ctx, name, func(sp *space) error {
+		for _, t := range sp.tenants {
+			for _, l := range t.lanes {
+				stats.Pending += len(l.pending)
+				if l.ep.Lane.Paused {
+					stats.PausedEndpoints++
+					continue
+				}
+				for _, it := range l.pending {
+					if !it.Due.After(now) && !l.held(it) {
+						stats.Due++
+						stats.OldestWait = max(stats.OldestWait, now.Sub(it.Due))
+					}
+				}
+			}
+		}
+		return nil
+	})
+	return stats, err
+}

@@ -1,0 +1,136 @@
+package memstore
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+	"time"
+
+	"github.com/sealpost/sealpost/delivery"
+)
+
+// A lane is an endpoint and its queue. A pending delivery is leased, or held
+// behind another of its key, or else in the heap.
+type lane struct {
+	ep      delivery.EndpointRecord
+	turn    int64
+	pending map[int64]*item
+	waiting dueHeap
+	leases  map[int64]*lease
+	// keys holds each order key's pending deliveries: the one that may go,
+	// then the held ones by id.
+	keys map[string][]*item
+}
+
+type lease struct {
+	token     int64
+	until     time.Time
+	overruled bool
+}
+
+func newLane(ep delivery.EndpointRecord) *lane {
+	return &lane{ep: ep, pending: map[int64]*item{}, leases: map[int64]*lease{}, keys: map[string][]*item{}}
+}
+
+func (l *lane) held(it *item) bool { return it.orderKey != "" && l.keys[it.orderKey][0] != it }
+
+// offer puts a delivery in the heap, if it belongs there.
+func (l *lane) offer(id int64) {
+	if it := l.pending[id]; it != nil && it.index < 0 && l.leases[id] == nil && !l.held(it) {
+		heap.Push(&l.waiting, it)
+	}
+}
+
+func (l *lane) withdraw(it *item) {
+	if it.index >= 0 {
+		heap.Remove(&l.waiting, it.index)
+	}
+}
+
+// schedule makes a delivery pending and due at a time.
+func (sp *space) schedule(l *lane, it *item, due time.Time) {
+	if l.pending[it.ID] == nil {
+		l.pending[it.ID], it.index = it, -1
+		sp.busy[l] = struct{}{}
+		if it.orderKey != "" {
+			line, at := l.keys[it.orderKey], 0
+			if len(line) > 0 {
+				at, _ = slices.BinarySearchFunc(line[1:], it, byID)
+				at++
+			}
+			l.keys[it.orderKey] = slices.Insert(line, at, it)
+		}
+	}
+	l.withdraw(it)
+	it.State, it.Reason, it.Due, it.Ended = delivery.Pending, "", due, time.Time{}
+	l.offer(it.ID)
+}
+
+// finish ends a pending delivery, and lets the next of its key go.
+func (sp *space) finish(l *lane, it *item, state delivery.State, reason delivery.Reason, at time.Time) {
+	l.withdraw(it)
+	it.end(state, reason, at)
+	delete(l.pending, it.ID)
+	if len(l.pending) == 0 {
+		delete(sp.busy, l)
+	}
+	switch line := l.keys[it.orderKey]; {
+	case len(line) <= 1:
+		delete(l.keys, it.orderKey)
+	case line[0] == it:
+		l.keys[it.orderKey] = line[1:]
+		l.offer(line[1].ID)
+	default:
+		i := slices.Index(line, it)
+		l.keys[it.orderKey] = slices.Delete(line, i, i+1)
+	}
+}
+
+func (it *item) end(state delivery.State, reason delivery.Reason, at time.Time) {
+	it.State, it.Reason, it.Due, it.Ended = state, reason, time.Time{}, at
+}
+
+// next drops lapsed leases, and returns when the lane can next be served.
+func (l *lane) next(now time.Time) (at time.Time, ok bool) {
+	for id, lease := range l.leases {
+		if !lease.until.After(now) {
+			delete(l.leases, id)
+			l.offer(id)
+		} else if !ok || lease.until.Before(at) {
+			at, ok = lease.until, true
+		}
+	}
+	if len(l.waiting) > 0 && len(l.leases) < l.ep.Lane.Cap && (!ok || l.waiting[0].Due.Before(at)) {
+		at, ok = l.waiting[0].Due, true
+	}
+	if l.ep.Lane.NotBefore.After(at) {
+		at = l.ep.Lane.NotBefore
+	}
+	return at, ok && !l.ep.Lane.Paused
+}
+
+func byID(a, b *item) int { return cmp.Compare(a.ID, b.ID) }
+
+type dueHeap []*item
+
+func (h dueHeap) Len() int           { return len(h) }
+func (h dueHeap) Less(i, j int) bool { return cmp.Or(h[i].Due.Compare(h[j].Due), byID(h[i], h[j])) < 0 }
+
+func (h dueHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].index, h[j].index = i, j
+}
+
+func (h *dueHeap) Push(x any) {
+	it, _ := x.(*item)
+	it.index = len(*h)
+	*h = append(*h, it)
+}
+
+func (h *dueHeap) Pop() any {
+	last := len(*h) - 1
+	it := (*h)[last]
+	it.index, (*h)[last] = -1, nil
+	*h = (*h)[:last]
+	return it
+}

@@ -1,0 +1,177 @@
+package memstore
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"slices"
+
+	"github.com/sealpost/sealpost/delivery"
+)
+
+// Enqueue implements [delivery.Store].
+func (s *Store) Enqueue(ctx context.Context, name string, events []delivery.EventRecord) error {
+	return s.write(ctx, name, func(sp *space) error {
+		for i := range events {
+			sp.enqueue(&events[i])
+		}
+		return nil
+	})
+}
+
+func (sp *space) enqueue(r *delivery.EventRecord) {
+	t := sp.tenant(r.Tenant)
+	if t.events[r.ID] != nil {
+		return
+	}
+	ev := &event{created: r.Created, body: r.Body, trace: r.Trace}
+	t.events[r.ID] = ev
+	for _, target := range r.Targets {
+		l := t.lanes[target.EndpointID]
+		if l == nil {
+			continue
+		}
+		it := &item{event: ev, orderKey: target.OrderKey, Delivery: delivery.Delivery{
+			ID: sp.tick(), Tenant: r.Tenant, EndpointID: target.EndpointID, EventID: r.ID, Type: r.Type,
+			Sandbox: r.Sandbox, Test: r.Test != nil, Created: r.Created, Expires: r.Expires,
+		}}
+		sp.items[it.ID], ev.items = it, append(ev.items, it)
+		if r.Test != nil {
+			it.log(r.Test.Attempt)
+			it.end(r.Test.State, r.Test.Reason, r.Test.At)
+		} else {
+			sp.schedule(l, it, r.Created)
+		}
+	}
+}
+
+func (it *item) log(a *delivery.Attempt) {
+	if a != nil {
+		kept := *a
+		kept.Response = slices.Clone(a.Response)
+		it.history = append(it.history, kept)
+		it.Attempts, it.Last = a.Number, *a
+		it.Last.Response = nil
+	}
+}
+
+// Claim implements [delivery.Store].
+func (s *Store) Claim(ctx context.Context, name string, c delivery.Claim) (claimed delivery.Claimed, err error) {
+	err = s.with(ctx, name, func(sp *space) error {
+		var ready []*lane
+		for l := range sp.busy {
+			at, ok := l.next(c.Now)
+			if !ok || c.SkipSlow && l.ep.Lane.Slow || slices.Contains(c.SkipTenants, l.ep.Tenant) {
+				continue
+			}
+			if !at.After(c.Now) {
+				ready = append(ready, l)
+			}
+			if claimed.Next.IsZero() || at.Before(claimed.Next) {
+				claimed.Next = at
+			}
+		}
+		slices.SortFunc(ready, func(a, b *lane) int {
+			return cmp.Or(cmp.Compare(a.turn, b.turn), byID(a.waiting[0], b.waiting[0]))
+		})
+		for i := 0; i < len(ready) && len(claimed.Leases) < c.Limit; i++ {
+			claimed.Leases = sp.serve(ready[i], &c, claimed.Leases)
+		}
+		if sp.changed == nil {
+			sp.changed = make(chan struct{})
+		}
+		claimed.Changed = sp.changed
+		return nil
+	})
+	return claimed, err
+}
+
+// serve gives a lane its turn, and appends what it leases.
+func (sp *space) serve(l *lane, c *delivery.Claim, leases []delivery.Lease) []delivery.Lease {
+	var offered []*item
+	for room := min(l.ep.Lane.Cap-len(l.leases), c.Turn); len(offered) < room && len(l.waiting) > 0 && !l.waiting[0].Due.After(c.Now); {
+		offered = append(offered, l.waiting[0])
+		heap.Pop(&l.waiting)
+	}
+	granted := c.Grant(l.ep.Tenant, l.ep.Lane.Slow, len(offered))
+	for _, it := range offered[granted:] {
+		l.offer(it.ID)
+	}
+	for _, it := range offered[:granted] {
+		l.turn, l.leases[it.ID] = sp.tick(), &lease{token: c.Token, until: c.Until}
+		leases = append(leases, delivery.Lease{
+			Delivery: it.Delivery, Failures: it.failures, Body: it.event.body, Trace: it.event.trace, Endpoint: l.ep,
+		})
+	}
+	return leases
+}
+
+// Record implements [delivery.Store].
+func (s *Store) Record(ctx context.Context, name string, reports []delivery.Report) error {
+	return s.write(ctx, name, func(sp *space) error {
+		for _, report := range reports {
+			l := sp.lane(report.Tenant, report.EndpointID)
+			if l == nil {
+				continue
+			}
+			var accepted []delivery.Result
+			for _, r := range report.Results {
+				if lease := l.leases[r.Delivery]; lease != nil && lease.token == r.Token {
+					r.Overruled = lease.overruled
+					accepted = append(accepted, r)
+					sp.record(l, &r)
+				}
+			}
+			if len(accepted) > 0 {
+				report.Update(&l.ep.Lane, accepted)
+			}
+		}
+		return nil
+	})
+}
+
+func (sp *space) record(l *lane, r *delivery.Result) {
+	delete(l.leases, r.Delivery)
+	it := sp.items[r.Delivery]
+	if it == nil {
+		return // canceled and purged while in flight
+	}
+	it.log(r.Attempt)
+	switch {
+	case r.Overruled:
+		l.offer(it.ID)
+	case r.State == delivery.Pending:
+		it.failures = r.Failures
+		sp.schedule(l, it, r.At)
+	default:
+		sp.finish(l, it, r.State, r.Reason, r.At)
+	}
+}
+
+// Move implements [delivery.Store].
+func (s *Store) Move(ctx context.Context, name string, m delivery.Move) (moved []int64, err error) {
+	err = s.write(ctx, name, func(sp *space) error {
+		for _, id := range m.IDs {
+			it := sp.items[id]
+			if it == nil || !matches(m.From, it.State) {
+				continue
+			}
+			l := sp.lane(it.Tenant, it.EndpointID)
+			if l == nil {
+				continue
+			}
+			if lease := l.leases[id]; lease != nil {
+				lease.overruled = true
+			}
+			if m.To == delivery.Pending {
+				it.failures = 0
+				sp.schedule(l, it, m.At)
+			} else {
+				sp.finish(l, it, m.To, m.Reason, m.At)
+			}
+			moved = append(moved, id)
+		}
+		return nil
+	})
+	return moved, err
+}

@@ -1,0 +1,88 @@
+package delivery
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+)
+
+// A URL's query and a custom header's value may hold a token, so the types
+// that carry them leave them out when they are printed, logged or marshalled.
+
+const redacted = "REDACTED"
+
+func redactURL(raw string) string {
+	if base, _, ok := strings.Cut(raw, "?"); ok {
+		return base + "?" + redacted
+	}
+	return raw
+}
+
+func redactHeaders(headers map[string]string) map[string]string {
+	hidden := make(map[string]string, len(headers))
+	for name := range headers {
+		hidden[name] = redacted
+	}
+	return hidden
+}
+
+// These have the fields of the originals and none of the methods.
+type (
+	endpoint       Endpoint
+	endpointSpec   EndpointSpec
+	endpointChange EndpointChange
+	request        Request
+)
+
+func (e Endpoint) redact() endpoint {
+	e.URL = redactURL(e.URL)
+	return endpoint(e)
+}
+
+func (s EndpointSpec) redact() endpointSpec {
+	s.URL, s.Headers = redactURL(s.URL), redactHeaders(s.Headers)
+	return endpointSpec(s)
+}
+
+func (c EndpointChange) redact() endpointChange {
+	if c.URL != nil {
+		c.URL = new(redactURL(*c.URL))
+	}
+	if c.Headers != nil {
+		c.Headers = new(redactHeaders(*c.Headers))
+	}
+	return endpointChange(c)
+}
+
+func (r Request) redact() request {
+	r.URL, r.Headers = redactURL(r.URL), redactHeaders(r.Headers)
+	return request(r)
+}
+
+// Format hides the URL's query.
+func (e Endpoint) Format(f fmt.State, verb rune) {
+	_, _ = fmt.Fprintf(f, fmt.FormatString(f, verb), e.redact())
+}
+
+// MarshalJSON hides the URL's query. Read the URL field for the whole of it.
+func (e Endpoint) MarshalJSON() ([]byte, error) { return json.Marshal(e.redact()) }
+
+// Format hides the URL's query and the headers' values.
+func (s EndpointSpec) Format(f fmt.State, verb rune) {
+	_, _ = fmt.Fprintf(f, fmt.FormatString(f, verb), s.redact())
+}
+
+// LogValue hides what Format hides.
+func (s EndpointSpec) LogValue() slog.Value { return slog.AnyValue(s.redact()) }
+
+// LogValue hides the URL's query and the headers' values.
+func (c EndpointChange) LogValue() slog.Value { return slog.AnyValue(c.redact()) }
+
+// Format hides the URL's query and the headers' values.
+func (r Request) Format(f fmt.State, verb rune) {
+	_, _ = fmt.Fprintf(f, fmt.FormatString(f, verb), r.redact())
+}
+
+// LogValue hides what Format hides.
+func (r Request) LogValue() slog.Value { return slog.AnyValue(r.redact()) }

@@ -1,0 +1,299 @@
+package delivery
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sealpost/sealpost/internal/guard"
+	"github.com/sealpost/sealpost/retry"
+	"github.com/sealpost/sealpost/signer"
+)
+
+// A Sender makes one guarded, signed attempt and judges it by a profile. It
+// stores nothing, so it suits a host that already runs a job queue. It is safe
+// for concurrent use.
+type Sender struct {
+	profile   Profile
+	limits    Limits
+	rules     guard.Rules
+	guarded   *guard.Transport
+	transport http.RoundTripper
+	headers   headerRules
+}
+
+// SenderConfig sets up a [Sender]. Its fields mean what they do in [Config].
+type SenderConfig struct {
+	Profile            Profile
+	InsecureAllowLocal bool
+	Network            Network
+	WrapTransport      func(http.RoundTripper) http.RoundTripper
+	Limits             Limits
+}
+
+// NewSender checks the configuration.
+func NewSender(c SenderConfig) (*Sender, error) {
+	s := &Sender{profile: c.Profile.clone()}
+	var err error
+	if s.limits, err = c.Limits.withDefaults(); err != nil {
+		return nil, err
+	}
+	if err := s.profile.check(); err != nil {
+		return nil, err
+	}
+	if s.headers, err = newHeaderRules(&s.profile); err != nil {
+		return nil, err
+	}
+	gc := guard.Config{
+		Rules:          guard.Rules{AllowLocal: c.InsecureAllowLocal, MaxURL: s.limits.URLBytes},
+		Timeout:        s.profile.Timeout,
+		MaxConns:       s.limits.InFlight,
+		MaxHeaderBytes: int64(s.limits.ResponseHeaderBytes),
+	}
+	gc.Rules.Ports = append(gc.Rules.Ports, s.profile.Ports...)
+	if err := c.Network.apply(&gc); err != nil {
+		return nil, err
+	}
+	s.rules, s.guarded = gc.Rules, guard.NewTransport(gc)
+	s.transport = s.guarded
+	if c.WrapTransport != nil {
+		if s.transport = c.WrapTransport(s.guarded); s.transport == nil {
+			return nil, invalid("WrapTransport", "returned nil")
+		}
+	}
+	return s, nil
+}
+
+// A Payload is an encoded event. Keep it with the job, so that every attempt
+// has the same id and body.
+type Payload struct {
+	EventID string
+	Type    string
+	Body    []byte
+}
+
+// Encode checks a message and puts it in the profile's envelope. Acting on its
+// Expires and OrderKey is left to the caller's queue.
+func (s *Sender) Encode(tenant string, m Message) (Payload, error) {
+	if err := checkName("Tenant", tenant, s.limits.NameBytes); err != nil {
+		return Payload{}, err
+	}
+	ev, body, err := s.encode("", tenant, m)
+	return Payload{EventID: ev.ID, Type: ev.Type, Body: body}, err
+}
+
+// A Request is one attempt to make.
+type Request struct {
+	URL      string
+	Signer   *signer.Signer // made with the profile's Scheme
+	Payload  Payload
+	Headers  map[string]string // custom headers, as in [EndpointSpec]
+	Failures int               // how many attempts have failed before this one
+}
+
+// A Verdict is an attempt and what the profile says should follow it.
+type Verdict struct {
+	Attempt Attempt
+	State   State         // Succeeded, Failed, or Pending to try again
+	Reason  Reason        // if Failed
+	Wait    time.Duration // if Pending
+	Pause   bool          // the status is one of the profile's PauseStatuses
+}
+
+// Send makes one attempt. A failure of the receiver or of the way to it is in
+// the verdict. An error means that the attempt does not count: the request is
+// invalid, or ctx ended before there was an answer.
+func (s *Sender) Send(ctx context.Context, r Request) (Verdict, error) {
+	switch {
+	case r.Signer == nil:
+		return Verdict{}, invalid("Signer", "is not set")
+	case r.Failures < 0:
+		return Verdict{}, invalid("Failures", "cannot be negative")
+	}
+	u, err := s.checkURL(r.URL)
+	if err != nil {
+		return Verdict{}, err
+	}
+	custom, err := s.headers.checkCustom(r.Headers)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if err := errors.Join(checkName("Payload.EventID", r.Payload.EventID, s.limits.NameBytes),
+		checkName("Payload.Type", r.Payload.Type, s.limits.NameBytes)); err != nil {
+		return Verdict{}, err
+	}
+	return s.send(ctx, &destination{url: u, rawURL: u.String(), signer: r.Signer, headers: custom}, r.Payload, r.Failures)
+}
+
+// CloseIdleConnections closes the connections that are kept for reuse.
+func (s *Sender) CloseIdleConnections() { s.guarded.CloseIdleConnections() }
+
+func (s *Sender) checkURL(raw string) (*url.URL, error) {
+	u, err := s.rules.CheckURL(raw)
+	if err != nil {
+		return nil, invalid("URL", "%v", err)
+	}
+	return u, nil
+}
+
+// A destination is an endpoint made ready for sending.
+type destination struct {
+	url     *url.URL
+	rawURL  string
+	signer  *signer.Signer
+	headers map[string]string
+	// refused is set, and url is not, if the rules have tightened since the URL
+	// was saved.
+	refused error
+}
+
+func (s *Sender) send(ctx context.Context, to *destination, p Payload, failures int) (Verdict, error) {
+	a := Attempt{Number: failures + 1, Started: time.Now()}
+	timed, cancel := context.WithTimeout(ctx, s.profile.Timeout)
+	defer cancel()
+	retryAfter, err := s.post(timed, to, p, &a)
+	a.Duration = time.Since(a.Started)
+
+	switch {
+	case a.Status/100 == 2:
+		a.Outcome = OutcomeSuccess
+	case a.Status != 0:
+		a.Outcome = OutcomeStatus
+	case ctx.Err() != nil:
+		return Verdict{}, ctx.Err()
+	case to.refused != nil || errors.Is(err, guard.ErrBlocked):
+		a.Outcome, a.Error = OutcomeBlocked, describe(err, to)
+	case a.Duration >= s.profile.Timeout:
+		a.Outcome, a.Error = OutcomeTimeout, "no answer within "+s.profile.Timeout.String()
+	default:
+		a.Outcome, a.Error = OutcomeError, describe(err, to)
+	}
+	return s.judge(a, failures+1, retryAfter), nil
+}
+
+// post signs and sends the request, and notes the answer in a. It calls the
+// transport directly, so no redirect can be followed.
+func (s *Sender) post(ctx context.Context, to *destination, p Payload, a *Attempt) (retryAfter string, err error) {
+	defer func() {
+		if v := recover(); v != nil { // in the host's scheme or transport
+			err = fmt.Errorf("panic: %v", v)
+		}
+	}()
+	if to.refused != nil {
+		return "", to.refused
+	}
+	header := s.headers.build(p, to.headers)
+	if err := to.signer.Sign(header, signer.Message{ID: p.EventID, Time: a.Started, URL: to.rawURL, Body: p.Body}); err != nil {
+		return "", err
+	}
+	u := *to.url
+	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(p.Body)), nil }
+	req := http.Request{
+		Method: http.MethodPost, URL: &u, Host: u.Host, Header: header,
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		ContentLength: int64(len(p.Body)),
+		// With GetBody, net/http moves to a new connection if a reused one
+		// fails before anything is written. It never repeats a POST otherwise.
+		GetBody: body,
+	}
+	req.Body, _ = body()
+	resp, err := s.transport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		return "", err
+	}
+	if resp.StatusCode == 0 {
+		return "", errors.New("the transport's answer has no status")
+	}
+	a.Status = resp.StatusCode
+	if resp.Body != nil && resp.Body != http.NoBody {
+		defer resp.Body.Close()
+		if a.Status == http.StatusSwitchingProtocols {
+			return "", nil // the body is the bare connection, which ctx no longer cuts off
+		}
+		// The status has decided the attempt, so a body that breaks off is no
+		// failure. Reading to its end lets the connection be used again.
+		rest := io.LimitReader(resp.Body, int64(s.limits.ResponseReadBytes))
+		a.Response, _ = io.ReadAll(io.LimitReader(rest, int64(s.limits.ResponseKeptBytes)))
+		_, _ = io.Copy(io.Discard, rest)
+	}
+	return resp.Header.Get("Retry-After"), nil
+}
+
+func (s *Sender) judge(a Attempt, failures int, retryAfter string) (v Verdict) {
+	p := &s.profile
+	if a.Outcome == OutcomeSuccess {
+		return Verdict{Attempt: a, State: Succeeded}
+	}
+	v = Verdict{Attempt: a, State: Failed, Reason: ReasonExhausted, Pause: slices.Contains(p.PauseStatuses, a.Status)}
+	if slices.Contains(p.FinalStatuses, a.Status) {
+		v.Reason = ReasonRefused
+		return v
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			v.Attempt.Error = oneLine(fmt.Sprintf("the retry policy panicked: %v", cause))
+		}
+	}()
+	wait, ok := p.Retry.Next(failures)
+	if !ok {
+		return v
+	}
+	if asked, ok := retry.After(retryAfter, a.ended()); ok {
+		wait = max(wait, min(asked, p.MaxRetryAfter))
+	}
+	v.State, v.Reason, v.Wait = Pending, "", max(wait, 0)
+	return v
+}
+
+// describe words a transport's error for the endpoint's owner. It leaves out
+// the URL's query, the custom headers, and the host's own addresses, which
+// package net puts in its errors.
+func describe(err error, to *destination) string {
+	text := err.Error()
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		text = "DNS look-up failed"
+		if dns.IsNotFound {
+			text += ": no such host"
+		}
+	} else {
+		for cause := err; cause != nil; cause = errors.Unwrap(cause) {
+			if op, ok := errors.AsType[*net.OpError](cause); ok && op.Err != nil {
+				text = strings.Replace(text, op.Error(), op.Op+": "+op.Err.Error(), 1)
+			}
+		}
+	}
+	if to.url != nil && to.url.RawQuery != "" {
+		text = strings.ReplaceAll(text, "?"+to.url.RawQuery, "?"+redacted)
+	}
+	for _, value := range to.headers {
+		if len(value) >= minTokenBytes {
+			text = strings.ReplaceAll(text, value, redacted)
+		}
+	}
+	return oneLine(text)
+}
+
+const (
+	minTokenBytes = 8 // a shorter header value is a word, and would match by chance
+	maxErrorBytes = 512
+)
+
+// oneLine makes text safe to store in any database and to print.
+func oneLine(text string) string {
+	text = strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "\uFFFD")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,59 @@
+package delivery
+
+import "time"
+
+// slots shares out a process's requests in flight, so that neither one tenant
+// nor all the endpoints that hang can take them all.
+type slots struct {
+	limit, tenantLimit, slowLimit int
+
+	used, slow int
+	tenants    map[string]int
+
+	// waryUntil is set when an endpoint begins to time out. Others may be about
+	// to, so until then a turn is one delivery, which finds them all out with
+	// the fewest slots.
+	waryUntil time.Time
+}
+
+func newSlots(limit int) *slots {
+	return &slots{limit: limit, tenantLimit: max(limit/4, 1), slowLimit: max(limit/2, 1), tenants: map[string]int{}}
+}
+
+// add takes n slots for an endpoint, or gives them back if n is negative.
+func (s *slots) add(ep *EndpointRecord, n int) {
+	s.used += n
+	if ep.Lane.Slow {
+		s.slow += n
+	}
+	if s.tenants[ep.Tenant] += n; s.tenants[ep.Tenant] == 0 {
+		delete(s.tenants, ep.Tenant)
+	}
+}
+
+// claim offers the free slots. What it grants is not taken until add is called,
+// so a claim that fails costs nothing.
+func (s *slots) claim(now time.Time) Claim {
+	free, slowFree := s.limit-s.used, s.slowLimit-s.slow
+	c := Claim{Now: now, Limit: free, Turn: free, SkipSlow: slowFree <= 0}
+	if now.Before(s.waryUntil) {
+		c.Turn = 1
+	}
+	for tenant, held := range s.tenants {
+		if held >= s.tenantLimit {
+			c.SkipTenants = append(c.SkipTenants, tenant)
+		}
+	}
+	granted := map[string]int{}
+	c.Grant = func(tenant string, slow bool, n int) int {
+		n = min(n, free, s.tenantLimit-s.tenants[tenant]-granted[tenant])
+		if slow {
+			n = min(n, slowFree)
+			slowFree -= n
+		}
+		free -= n
+		granted[tenant] += n
+		return n
+	}
+	return c
+}
