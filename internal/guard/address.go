@@ -73,8 +73,9 @@ var (
 	nat64 = netip.MustParsePrefix("64:ff9b::/96")
 	// These metadata services sit inside IPv6's private range.
 	privateMetadata = prefixes(
-		"fd00:ec2::/32",    // Amazon EC2
-		"fd20:ce::254/128", // Google Compute Engine
+		"fd00:ec2::/32",          // Amazon EC2
+		"fd20:ce::254/128",       // Google Compute Engine
+		"fd00:c1::a9fe:a9fe/128", // Oracle Cloud
 	)
 )
 

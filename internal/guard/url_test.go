@@ -177,7 +177,7 @@ func TestAllowLocalOpensLoopbackAndPrivateAddressesOnly(t *testing.T) {
 		assert.NoError(t, check(local, "http://"+host), host)
 	}
 	for host := range strings.FieldsSeq(`169.254.169.254 [::ffff:169.254.169.254] 168.63.129.16 100.100.100.200 [fd00:ec2::254]
-		[fd20:ce::254] [fe80::1] 0.0.0.0 [::] 224.0.0.1 127.1 [::1%25lo] me:pw@localhost`) {
+		[fd20:ce::254] [fd00:c1::a9fe:a9fe] [fe80::1] 0.0.0.0 [::] 224.0.0.1 127.1 [::1%25lo] me:pw@localhost`) {
 		assert.ErrorIs(t, check(local, "http://"+host), guard.ErrBlocked, host)
 	}
 	assert.ErrorIs(t, check(local, "file:///etc/passwd"), guard.ErrBlocked)
