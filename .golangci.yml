@@ -32,7 +32,7 @@ linters:
         - (*database/sql.Tx).Rollback # deferred, and a no-op after Commit
         - (net/http.ResponseWriter).Write # fails only when the client has gone
     gocritic:
-      disabled-checks: [ifElseChain, singleCaseSwitch, exitAfterDefer]
+      disabled-checks: [ifElseChain, singleCaseSwitch, exitAfterDefer, mapKey]
     govet:
       enable: [nilness, unusedwrite]
     nolintlint:
