@@ -1,0 +1,29 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    # Debian, because Ubuntu's Chromium is a snap.
+    container:
+      image: golang:1.26-bookworm
+      options: --init --shm-size=1g
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      # The checkout belongs to the runner's user, and go build asks git about it.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: bash .ci/run
