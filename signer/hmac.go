@@ -168,13 +168,16 @@ func splitFields(text string) ([]string, error) {
 // appendSigned appends one side of the signed text, with its fields filled in.
 func appendSigned(dst []byte, parts []string, id, timestamp string) []byte {
 	for _, part := range parts {
-		switch part {
-		case timestampField:
-			part = timestamp
-		case idField:
-			part = id
+		switch {
+		case len(part) == 1: // usually a dot, and not worth a call to copy
+			dst = append(dst, part[0])
+		case part == timestampField:
+			dst = append(dst, timestamp...)
+		case part == idField:
+			dst = append(dst, id...)
+		default:
+			dst = append(dst, part...)
 		}
-		dst = append(dst, part...)
 	}
 	return dst
 }

@@ -43,9 +43,13 @@ func (f *format) parse(h http.Header, limit int, c *claims, sigs []string) ([]st
 	timestamps, prefixed := 0, false
 	for _, rest := range lines {
 		for rest != "" {
-			var entry string
-			entry, rest = f.cutEntry(rest)
-			switch {
+			entry := rest
+			if i := strings.Index(rest, f.Separator); i >= 0 && f.Separator != "" {
+				entry, rest = rest[:i], rest[i+len(f.Separator):]
+			} else {
+				rest = ""
+			}
+			switch entry = sigheader.Trim(entry); {
 			case entry == "":
 			case f.TimestampPrefix != "" && strings.HasPrefix(entry, f.TimestampPrefix):
 				c.timestamp = entry[len(f.TimestampPrefix):]
@@ -65,18 +69,20 @@ func (f *format) parse(h http.Header, limit int, c *claims, sigs []string) ([]st
 		return nil, malformed(f.Header, fmt.Sprintf("has %d timestamps (%s), not one", timestamps, f.TimestampPrefix))
 	}
 	if f.timed {
-		if c.unix, err = strconv.ParseInt(c.timestamp, 10, 64); err != nil {
+		if c.unix, err = parseUnix(c.timestamp); err != nil {
 			return nil, f.badTimestamp()
 		}
 	}
 	return sigs, nil
 }
 
-func (f *format) cutEntry(list string) (entry, rest string) {
-	if f.Separator != "" {
-		list, rest, _ = strings.Cut(list, f.Separator)
+// parseUnix prefers Atoi, which is several times quicker than ParseInt.
+func parseUnix(text string) (int64, error) {
+	if strconv.IntSize < 64 {
+		return strconv.ParseInt(text, 10, 64)
 	}
-	return sigheader.Trim(list), rest
+	n, err := strconv.Atoi(text)
+	return int64(n), err
 }
 
 // single returns a signed header. Two lines of one are refused, lest the
