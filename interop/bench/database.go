@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite"
+)
+
+const postgresEnv = "SEALPOST_TEST_POSTGRES"
+
+// poolSize gives each of the 32 publishers a connection.
+const poolSize = 32
+
+type engine string
+
+const (
+	sqlite   engine = "SQLite"
+	postgres engine = "PostgreSQL"
+)
+
+var engines = map[string]engine{"sqlite": sqlite, "postgres": postgres}
+
+// A database is an empty SQLite file or PostgreSQL schema, for one trial.
+type database struct {
+	engine engine
+	name   string  // of the file or the schema
+	admin  *sql.DB // the harness's own pool
+}
+
+// withDatabase makes a database for f, and removes it afterwards.
+func withDatabase(ctx context.Context, e engine, f func(*database) error) (err error) {
+	db := &database{engine: e, name: "sealpost_bench_" + strings.ToLower(rand.Text())}
+	if e == sqlite {
+		dir, err := os.MkdirTemp("", "sealpost-bench-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		db.name = filepath.Join(dir, "bench.db")
+	}
+	if db.admin, err = db.open(); err != nil {
+		return err
+	}
+	defer db.admin.Close()
+	if e == postgres {
+		if _, err := db.admin.ExecContext(ctx, "CREATE SCHEMA "+db.name); err != nil {
+			return fmt.Errorf("%s: %w", postgresEnv, err)
+		}
+		defer func() {
+			_, dropErr := db.admin.ExecContext(context.WithoutCancel(ctx), "DROP SCHEMA "+db.name+" CASCADE")
+			err = errors.Join(err, dropErr)
+		}()
+	}
+	return f(db)
+}
+
+// open returns a new pool.
+func (db *database) open() (*sql.DB, error) {
+	if db.engine == sqlite {
+		return sized(sql.Open("sqlite", db.sqliteDSN()))
+	}
+	config, err := db.postgresConfig()
+	if err != nil {
+		return nil, err
+	}
+	return sized(stdlib.OpenDB(*config), nil)
+}
+
+func sized(pool *sql.DB, err error) (*sql.DB, error) {
+	if err == nil {
+		pool.SetMaxOpenConns(poolSize)
+		pool.SetMaxIdleConns(poolSize)
+	}
+	return pool, err
+}
+
+func (db *database) sqliteDSN() string {
+	return db.name + "?_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"
+}
+
+func (db *database) postgresConfig() (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(os.Getenv(postgresEnv))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", postgresEnv, err)
+	}
+	config.RuntimeParams["search_path"] = db.name
+	return config, nil
+}
+
+// size is the bytes in all tables and indexes, without the write-ahead log.
+func (db *database) size(ctx context.Context) (bytes float64, err error) {
+	if db.engine == postgres {
+		return db.tableSize(ctx, "")
+	}
+	err = db.admin.QueryRowContext(ctx, `SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`).Scan(&bytes)
+	return bytes, err
+}
+
+// tableSize is the bytes in the PostgreSQL tables whose names match a regular
+// expression, with their indexes and dead rows.
+func (db *database) tableSize(ctx context.Context, pattern string) (bytes float64, err error) {
+	err = db.admin.QueryRowContext(ctx, `SELECT sum(pg_total_relation_size(oid))::float8 FROM pg_class
+		WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace AND relname ~ $1`, pattern).Scan(&bytes)
+	return bytes, err
+}
+
+// writers is how many goroutines get set-up done soonest.
+func (db *database) writers() int {
+	if db.engine == sqlite {
+		return 1
+	}
+	return 4
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+)
+
+const drainEvents = 20_000
+
+func drain(ctx context.Context, b *bench) error {
+	load := hundred(b.count(drainEvents, 100))
+	oneTenant := load
+	oneTenant.tenants = 1
+	return b.drains(ctx, true, load, oneTenant)
+}
+
+func drainTLS(ctx context.Context, b *bench) error {
+	load := hundred(b.count(drainEvents, 100))
+	load.tls = true
+	return b.drains(ctx, false, load)
+}
+
+func drainLarge(ctx context.Context, b *bench) error {
+	load := hundred(b.count(drainEvents/4, 100))
+	load.bodyBytes = 20 * kib
+	return b.drains(ctx, false, load)
+}
+
+// drains compares sealpost on each workload with River and the ceiling on the
+// first. The workloads differ only in their tenants, which the peers do not have.
+func (b *bench) drains(ctx context.Context, targets bool, loads ...workload) (err error) {
+	load := loads[0]
+	caption := fmt.Sprintf("Deliveries a second, from a backlog of %s events of %d KiB over %d endpoints, until every outcome is stored.",
+		whole(load.events), load.bodyBytes/kib, load.endpoints)
+	var goroutines int
+	if b.peers {
+		if goroutines, err = b.ceiling(ctx, load); err != nil {
+			return err
+		}
+		caption += fmt.Sprintf(" Bare HTTP was fastest from %d goroutines.", goroutines)
+	}
+	columns := []string{"database", "tenants", "sealpost", "River, tuned", "bare HTTP", "÷ River", "÷ bare HTTP"}
+	if targets {
+		columns = append(columns, "target ÷ River", "target ÷ bare HTTP")
+	}
+	b.table(caption, columns...)
+
+	for _, e := range b.engines {
+		ours := make([]series, len(loads))
+		var river, bare series
+		var turns []func() error
+		for i, load := range loads {
+			turns = append(turns, func() error { return b.drainOnce(ctx, sealpost, e, load, &ours[i]) })
+		}
+		for _, c := range b.rivers(tunedRiver) {
+			turns = append(turns, func() error { return b.drainOnce(ctx, c, e, load, &river) })
+		}
+		if b.peers {
+			turns = append(turns, func() error {
+				rate, err := b.bareRate(ctx, load, goroutines)
+				bare.add(rate)
+				return err
+			})
+		}
+		if err := b.interleave(turns...); err != nil {
+			return err
+		}
+		for i, load := range loads {
+			rate := ours[i].median()
+			overRiver, overBare := rate/river.median(), rate/bare.median()
+			cells := []string{string(e), whole(load.tenants), whole(rate), whole(river.median()), whole(bare.median()), times(overRiver), times(overBare)}
+			if targets {
+				cells = append(cells, atLeast(overRiver, map[engine]float64{sqlite: 5, postgres: 2}[e]), atLeast(overBare, 0.4))
+			}
+			b.row(cells...)
+		}
+	}
+	return nil
+}
+
+// drainOnce times from the start of sending to the end of a graceful stop that
+// is asked for at the last arrival. Stopping stores the last outcomes at once,
+// so nobody is charged for waiting on a timer.
+func (b *bench) drainOnce(ctx context.Context, c contender, e engine, load workload, rates *series) error {
+	return c.try(ctx, e, load, func(t *trial, q queue) error {
+		if err := q.fill(ctx); err != nil {
+			return err
+		}
+		took, err := b.timed(c.ours, func() error {
+			return sending(ctx, q, func() error { return t.receiver.await(ctx, t.deliveries()) })
+		})
+		if err != nil {
+			return err
+		}
+		rates.add(float64(t.deliveries()) / took.Seconds())
+		return expectPending(ctx, q, 0)
+	})
+}
