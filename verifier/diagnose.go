@@ -38,7 +38,7 @@ func (v *Verifier) Diagnose(h http.Header, body []byte) Diagnosis {
 		return explain(errNeedsRequest)
 	}
 	declared, _ := strconv.ParseInt(sigheader.Get(h, "Content-Length"), 10, 64)
-	q := inquiry{Verifier: v, keys: v.keys, header: h, url: v.fixedURL(), body: body, declared: declared}
+	q := inquiry{Verifier: v, keys: v.keys, header: h, url: v.fixedURL, body: body, declared: declared}
 	return q.diagnose()
 }
 
@@ -91,7 +91,11 @@ func (q inquiry) diagnose() Diagnosis {
 			return d
 		}
 	}
-	return explain(err)
+	d := explain(err)
+	if d.Cause == "mismatch" && q.scheme == signer.Twilio {
+		d.Advice += fmt.Sprintf(". The URL is signed too, and was taken to be at %.80q; if the sender uses another, set WithPublicURL", origin(q.url))
+	}
+	return d
 }
 
 // matches ignores the time, so that an old capture can be diagnosed too.

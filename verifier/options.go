@@ -140,7 +140,7 @@ func WithPublicURL(address string) Option {
 			return errors.New("WithPublicURL needs a full address, such as https://example.com")
 		}
 		u.User, u.Fragment = nil, "" // neither is sent, so neither is signed
-		c.v.publicURL = u
+		c.v.publicURL, c.v.fixedURL = u, u.String()
 		return nil
 	}
 }

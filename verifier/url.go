@@ -8,14 +8,6 @@ import (
 	"github.com/sealpost/sealpost/internal/sigheader"
 )
 
-// fixedURL is the sender's address as far as it is known without a request.
-func (v *Verifier) fixedURL() string {
-	if v.publicURL == nil {
-		return ""
-	}
-	return v.publicURL.String()
-}
-
 // requestURL rebuilds the address that the sender used.
 func (v *Verifier) requestURL(r *http.Request) string {
 	if v.publicURL == nil {

@@ -59,6 +59,7 @@ type Verifier struct {
 	maxSignatures int
 	readTimeout   time.Duration
 	publicURL     *url.URL
+	fixedURL      string // publicURL as text: all that is known without a request
 	trustProxy    bool
 	source        string
 	parse         func(http.Header, []byte) (event.Event, error) // nil for the scheme's own
@@ -128,7 +129,7 @@ func (v *Verifier) Verify(h http.Header, body []byte) error {
 	if v.lookup != nil {
 		return errNeedsRequest
 	}
-	_, err := v.check(v.keys, h, v.fixedURL(), body)
+	_, err := v.check(v.keys, h, v.fixedURL, body)
 	return err
 }
 
