@@ -37,7 +37,8 @@ func (b *bench) drains(ctx context.Context, targets bool, loads ...workload) (er
 		if goroutines, err = b.ceiling(ctx, load); err != nil {
 			return err
 		}
-		caption += fmt.Sprintf(" Bare HTTP was fastest from %d goroutines.", goroutines)
+		caption += fmt.Sprintf(" Bare HTTP was fastest from %d goroutines. River has the faster of %s and %s workers.",
+			goroutines, whole(tunedRiver.workers), whole(leanRiver.workers))
 	}
 	columns := []string{"database", "tenants", "sealpost", "River, tuned", "bare HTTP", "÷ River", "÷ bare HTTP"}
 	if targets {
@@ -47,16 +48,14 @@ func (b *bench) drains(ctx context.Context, targets bool, loads ...workload) (er
 
 	for _, e := range b.engines {
 		ours := make([]series, len(loads))
-		var river, bare series
+		var river riverDrain
+		var bare series
 		var turns []func() error
 		for i, load := range loads {
 			turns = append(turns, func() error { return b.drainOnce(ctx, sealpost, e, load, &ours[i]) })
 		}
-		for _, c := range b.rivers(tunedRiver) {
-			turns = append(turns, func() error { return b.drainOnce(ctx, c, e, load, &river) })
-		}
 		if b.peers {
-			turns = append(turns, func() error {
+			turns = append(turns, func() error { return river.once(ctx, b, e, load) }, func() error {
 				rate, err := b.bareRate(ctx, load, goroutines)
 				bare.add(rate)
 				return err
@@ -67,8 +66,8 @@ func (b *bench) drains(ctx context.Context, targets bool, loads ...workload) (er
 		}
 		for i, load := range loads {
 			rate := ours[i].median()
-			overRiver, overBare := rate/river.median(), rate/bare.median()
-			cells := []string{string(e), whole(load.tenants), whole(rate), whole(river.median()), whole(bare.median()), times(overRiver), times(overBare)}
+			overRiver, overBare := rate/river.rates.median(), rate/bare.median()
+			cells := []string{string(e), whole(load.tenants), whole(rate), river.String(), whole(bare.median()), times(overRiver), times(overBare)}
 			if targets {
 				cells = append(cells, atLeast(overRiver, map[engine]float64{sqlite: 5, postgres: 2}[e]), atLeast(overBare, 0.4))
 			}
@@ -76,6 +75,36 @@ func (b *bench) drains(ctx context.Context, targets bool, loads ...workload) (er
 		}
 	}
 	return nil
+}
+
+// A riverDrain tries River with many workers and with fewer in the first round,
+// and goes on with the faster.
+type riverDrain struct {
+	tuning riverTuning
+	rates  series
+}
+
+func (r *riverDrain) once(ctx context.Context, b *bench, e engine, load workload) error {
+	if len(r.rates) > 0 {
+		return b.drainOnce(ctx, r.tuning.contender(), e, load, &r.rates)
+	}
+	for _, tuning := range []riverTuning{tunedRiver, leanRiver} {
+		var rates series
+		if err := b.drainOnce(ctx, tuning.contender(), e, load, &rates); err != nil {
+			return err
+		}
+		if len(r.rates) == 0 || rates[0] > r.rates[0] {
+			r.tuning, r.rates = tuning, rates
+		}
+	}
+	return nil
+}
+
+func (r *riverDrain) String() string {
+	if len(r.rates) == 0 {
+		return absent
+	}
+	return fmt.Sprintf("%s (%s workers)", whole(r.rates.median()), whole(r.tuning.workers))
 }
 
 // drainOnce times from the start of sending to the end of a graceful stop that

@@ -35,7 +35,7 @@ func (b *bench) header(ctx context.Context) error {
 	}
 	if b.peers {
 		b.printf("- River: %s, on riverpgxv5 and riversqlite; tuned is %s workers and a fetch cooldown of %v\n",
-			version("github.com/riverqueue/river"), whole(riverWorkers), tunedRiver.cooldown)
+			version("github.com/riverqueue/river"), whole(tunedRiver.workers), tunedRiver.cooldown)
 	}
 	if b.scale != 1 {
 		b.printf("- Scale: %g, whereas the targets are set for 1\n", b.scale)

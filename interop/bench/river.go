@@ -16,32 +16,37 @@ import (
 	"github.com/sealpost/sealpost/delivery"
 )
 
-const riverWorkers = 2000
-
-// A riverTuning sets River's timers. Zero leaves its default.
+// A riverTuning sets River's workers and timers. A zero timer keeps its default.
 type riverTuning struct {
 	name           string
+	workers        int
 	cooldown, poll time.Duration
 }
 
 var (
-	tunedRiver = riverTuning{name: "River, tuned", cooldown: river.FetchCooldownMin}
+	tunedRiver = riverTuning{name: "River, tuned", workers: 2000, cooldown: river.FetchCooldownMin}
+	// Fewer workers open fewer connections, which can outweigh smaller fetches.
+	leanRiver = riverTuning{name: "River, tuned, with fewer workers", workers: 500, cooldown: river.FetchCooldownMin}
 	// The cooldown also spaces out the notifications that inserts send, so a
 	// long one makes inserting cheaper.
-	defaultRiver = riverTuning{name: "River, default cooldown"}
+	defaultRiver = riverTuning{name: "River, default cooldown", workers: 2000}
 	// On SQLite, River looks for notifications only every 50 ms, so it finds a
 	// job sooner by polling for it.
-	pollingRiver = riverTuning{name: "River, tuned and polling each 1 ms", cooldown: river.FetchCooldownMin, poll: river.FetchPollIntervalMin}
+	pollingRiver = riverTuning{name: "River, tuned and polling each 1 ms", workers: 2000, cooldown: river.FetchCooldownMin, poll: river.FetchPollIntervalMin}
 )
 
 // rivers returns River with each tuning, or nothing under -only.
 func (b *bench) rivers(tunings ...riverTuning) (all []contender) {
 	for _, tuning := range tunings {
 		if b.peers {
-			all = append(all, contender{name: tuning.name, open: tuning.open})
+			all = append(all, tuning.contender())
 		}
 	}
 	return all
+}
+
+func (tuning riverTuning) contender() contender {
+	return contender{name: tuning.name, open: tuning.open}
 }
 
 func (tuning riverTuning) open(ctx context.Context, t *trial) (queue, error) {
@@ -97,7 +102,7 @@ func newRiverQueue[Tx any](ctx context.Context, t *trial, tuning riverTuning, dr
 		return nil, err
 	}
 	q := &riverQueue[Tx]{trial: t, closePool: closePool}
-	if q.poster, err = newPoster(t, riverWorkers); err != nil {
+	if q.poster, err = newPoster(t, tuning.workers); err != nil {
 		return nil, err
 	}
 	workers := river.NewWorkers()
@@ -105,7 +110,7 @@ func newRiverQueue[Tx any](ctx context.Context, t *trial, tuning riverTuning, dr
 		return q.poster.post(ctx, job.Args.Endpoint, job.Args.EventID, []byte(job.Args.Body))
 	}))
 	q.client, err = river.NewClient(driver, &river.Config{
-		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: riverWorkers}},
+		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: tuning.workers}},
 		Workers:           workers,
 		FetchCooldown:     tuning.cooldown,
 		FetchPollInterval: tuning.poll,
