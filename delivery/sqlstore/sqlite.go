@@ -1,0 +1,159 @@
+package sqlstore
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/sealpost/sealpost/delivery"
+)
+
+// On SQLite a statement costs no round trip, so a batch is one prepared
+// statement, run for each row.
+var sqlite = dialect{
+	name: "sqlite",
+	rewrite: func(statement string) string {
+		statement = strings.ReplaceAll(statement, "= ANY(?)", "IN (SELECT value FROM json_each(?))")
+		return lockingClause.ReplaceAllString(statement, "")
+	},
+	ints:    jsonList[int64],
+	strings: jsonList[string],
+
+	beginRead:  "BEGIN",
+	beginWrite: "BEGIN IMMEDIATE",
+	lock:       func(*conn, int64) error { return nil }, // a writer has the whole database
+	hasTable:   `SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = ?`,
+	takeWakeups: `
+		DELETE FROM sealpost_wakeups
+		WHERE name = ? AND id IN (SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT ? + 0)
+		RETURNING lanes`,
+	enqueue: enqueueSQLite,
+	batch:   batchSQLite,
+
+	readHeads: `
+		SELECT lane, delivery, event, due, attempts, failures, order_key <> ''
+		FROM sealpost_queue INDEXED BY sealpost_queue_due
+		WHERE lane = ? AND held = 0 AND due >= ?
+		ORDER BY due, delivery LIMIT ? + 0`, // a bare parameter here makes SQLite plan again for each value
+	releaseKeys: `
+		UPDATE sealpost_queue SET held = 0
+		WHERE held = 1 AND delivery = (
+			SELECT delivery FROM sealpost_queue INDEXED BY sealpost_queue_order
+			WHERE lane = ? AND order_key = ? AND order_key <> ''
+			ORDER BY held, delivery LIMIT 1)`,
+	saveLanes: `
+		UPDATE sealpost_lanes
+		SET paused = ?, slow = ?, cap = ?, not_before = ?, head = ?, turn = ?, due = ?, leases = ?, notes = ?
+		WHERE id = ?`,
+	addAttempts: `
+		INSERT INTO sealpost_attempts (delivery, number, started, ended, duration, status, outcome, error, response)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	reschedule:    `UPDATE sealpost_queue SET due = ?, attempts = max(attempts, ?), failures = ? WHERE delivery = ?`,
+	endDeliveries: `UPDATE sealpost_deliveries SET state = ?, reason = ?, ended = ? WHERE id = ?`,
+}
+
+var lockingClause = regexp.MustCompile(`FOR (NO KEY )?UPDATE( OF \w+)?( SKIP LOCKED)?`)
+
+func jsonList[T int64 | string](list []T) string {
+	text, _ := json.Marshal(list) // numbers and strings cannot fail
+	return string(text)
+}
+
+func batchSQLite(c *conn, statement string, rows [][]any, scan scanFunc) error {
+	stmt, err := c.raw.PrepareContext(c.ctx, c.sql(statement))
+	if err != nil {
+		return err
+	}
+	defer stmt.Close()
+	for _, args := range rows {
+		if scan == nil {
+			_, err = stmt.ExecContext(c.ctx, args...)
+		} else {
+			var result *sql.Rows
+			if result, err = stmt.QueryContext(c.ctx, args...); err == nil {
+				err = scanAll(result, scan)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func enqueueSQLite(c *conn, name string, events []delivery.EventRecord) error {
+	w := newWakeup(name, events)
+	exists := map[int64]bool{}
+	if err := c.query(func(r *sql.Rows) error {
+		var lane int64
+		err := r.Scan(&lane)
+		exists[lane] = true
+		return err
+	}, `SELECT lane FROM sealpost_endpoints WHERE lane = ANY(?)`, jsonList(w.lanes())); err != nil {
+		return err
+	}
+	var id int64
+	if err := c.query(into(&id), `SELECT last FROM sealpost_ids`); err != nil {
+		return err
+	}
+
+	addEvent, err := c.raw.PrepareContext(c.ctx, c.sql(`
+		INSERT OR IGNORE INTO sealpost_events (seq, created, expires, name, tenant, id, type, sandbox, test, trace, body)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`))
+	if err != nil {
+		return err
+	}
+	defer addEvent.Close()
+	var deliveries, queue [][]any
+	for i := range events {
+		ev := &events[i]
+		id++
+		seq, created, expires := id, micros(ev.Created), micros(ev.Expires)
+		result, err := addEvent.ExecContext(c.ctx, seq, created, expires, name, ev.Tenant, ev.ID, ev.Type, ev.Sandbox, ev.Test != nil, ev.Trace, ev.Body)
+		if err != nil {
+			return err
+		}
+		added, err := result.RowsAffected()
+		if err != nil {
+			return err
+		}
+		for _, t := range ev.Targets {
+			if lane := laneID(name, ev.Tenant, t.EndpointID); added > 0 && exists[lane] {
+				id++
+				deliveries = append(deliveries, []any{id, seq, lane, created, name, ev.Tenant, t.EndpointID, ev.Type, t.OrderKey})
+				queue = append(queue, []any{id, seq, lane, created, expires, t.OrderKey != "", t.OrderKey})
+			}
+		}
+	}
+
+	if err := c.batch(`
+		INSERT INTO sealpost_deliveries (id, event, lane, created, name, tenant, endpoint, type, order_key)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, deliveries, nil); err != nil {
+		return err
+	}
+	if err := c.batch(`
+		INSERT INTO sealpost_queue (delivery, event, lane, due, expires, attempts, failures, held, order_key)
+		VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?)`, queue, nil); err != nil {
+		return err
+	}
+	if len(queue) > 0 {
+		if err := c.exec(`INSERT INTO sealpost_wakeups (name, id, lanes) VALUES (?, ?, ?)`, name, id, w.encode()); err != nil {
+			return err
+		}
+	}
+	return c.exec(`UPDATE sealpost_ids SET last = ?`, id)
+}
+
+// checkMemory refuses a pool whose connections would each get a database of their own.
+func (c *conn) checkMemory() error {
+	var file string
+	if err := c.query(into(&file), `SELECT file FROM pragma_database_list WHERE name = 'main'`); err != nil {
+		return err
+	}
+	if file == "" && c.db.Stats().MaxOpenConnections != 1 {
+		return errors.New("sqlstore: each connection to an in-memory database gets an empty one; call db.SetMaxOpenConns(1), or use a file or package memstore")
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package testdb opens fresh, empty databases for tests.
+package testdb
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite" // registers "sqlite"
+)
+
+// SQLite opens a new file, with the settings that the manual recommends.
+func SQLite(t testing.TB) *sql.DB {
+	t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "test.db")+
+		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_txlock=immediate")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
+
+// Postgres opens a new schema on the server in SEALPOST_TEST_POSTGRES, and skips
+// the test if there is none.
+func Postgres(t testing.TB) *sql.DB {
+	t.Helper()
+	return Open(t, PostgresConfig(t))
+}
+
+// PostgresConfig makes a new schema, and returns how to connect to it.
+func PostgresConfig(t testing.TB) *pgx.ConnConfig {
+	t.Helper()
+	url := os.Getenv("SEALPOST_TEST_POSTGRES")
+	if url == "" {
+		require.Empty(t, os.Getenv("SEALPOST_TEST_REQUIRE"), "SEALPOST_TEST_POSTGRES is not set")
+		t.Skip("needs PostgreSQL; start one with `initdb -A trust -U postgres /tmp/pg && pg_ctl -D /tmp/pg -o '-k /tmp' start`, " +
+			"and set SEALPOST_TEST_POSTGRES=postgres://postgres@127.0.0.1/postgres")
+	}
+	config, err := pgx.ParseConfig(url)
+	require.NoError(t, err)
+
+	admin, schema := Open(t, config.Copy()), "test_"+strings.ToLower(rand.Text())
+	admin.SetMaxIdleConns(0)
+	_, err = admin.Exec("CREATE SCHEMA " + schema)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		_, err := admin.Exec("DROP SCHEMA " + schema + " CASCADE")
+		require.NoError(t, err)
+	})
+	config.RuntimeParams["search_path"] = schema
+	return config
+}
+
+// Open opens a pool that is closed when the test ends.
+func Open(t testing.TB, config *pgx.ConnConfig) *sql.DB {
+	t.Helper()
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(8)
+	db.SetMaxIdleConns(8)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
