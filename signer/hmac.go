@@ -63,6 +63,11 @@ type format struct {
 }
 
 const (
+	alphanumerics = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	base64Digits  = alphanumerics + "+/" // and so the hex ones too
+)
+
+const (
 	bodyField      = "{body}"
 	timestampField = "{timestamp}"
 	idField        = "{id}"
@@ -117,17 +122,23 @@ func (f *format) check() error {
 		return errors.New("the scheme signs {id}; set IDHeader to carry it")
 	case f.TimestampPrefix != "" && f.Separator == "":
 		return errors.New("the timestamp shares a header with the signature; set Separator")
-	case f.TimestampPrefix != "" && strings.HasPrefix(f.Prefix, f.TimestampPrefix):
-		return errors.New("a signature would be read as the timestamp; Prefix must not start with TimestampPrefix")
-	case strings.ContainsFunc(f.Prefix+f.TimestampPrefix+f.Separator, isControl):
-		return errors.New("a prefix or the Separator has a control character, which no header can carry")
+	case f.TimestampPrefix != "" && f.confusesEntries():
+		return errors.New("a signature could be read as the timestamp; make Prefix and TimestampPrefix differ")
+	case strings.ContainsFunc(f.Prefix+f.TimestampPrefix+f.Separator, func(r rune) bool { return r < ' ' || r > '~' }):
+		return errors.New("a prefix or the Separator has a control character or is not ASCII, which no header can carry")
 	case strings.HasPrefix(f.Prefix, " ") || strings.HasPrefix(f.TimestampPrefix, " "):
 		return errors.New("a prefix starts with a space, which HTTP drops; remove it")
-	case f.Separator != "" && (strings.ContainsFunc(f.Separator, inSignature) ||
-		strings.Contains(f.Prefix, f.Separator) || strings.Contains(f.TimestampPrefix, f.Separator)):
+	case strings.ContainsAny(f.Prefix+f.TimestampPrefix+base64Digits+"=-", f.Separator):
 		return fmt.Errorf("the Separator %q can occur inside a prefix or a signature; pick another", f.Separator)
 	}
 	return nil
+}
+
+// confusesEntries reports whether Prefix and then some signature could start
+// with TimestampPrefix.
+func (f *format) confusesEntries() bool {
+	rest, ok := strings.CutPrefix(f.TimestampPrefix, f.Prefix)
+	return strings.HasPrefix(f.Prefix, f.TimestampPrefix) || ok && strings.Trim(rest, base64Digits) == ""
 }
 
 func (f *format) define(parse func(secret string) (key, error)) Scheme {
@@ -189,12 +200,4 @@ func isVersion(prefix string) bool {
 
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 
-func isAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-}
-
-func inSignature(r rune) bool { return isAlphanumeric(r) || strings.ContainsRune("+/=-", r) }
-
-func notInHeaderName(r rune) bool {
-	return !isAlphanumeric(r) && !strings.ContainsRune("!#$%&'*+-.^_`|~", r)
-}
+func notInHeaderName(r rune) bool { return !strings.ContainsRune(alphanumerics+"!#$%&'*+-.^_`|~", r) }

@@ -289,8 +289,9 @@ func TestSignIsSafeForConcurrentUse(t *testing.T) {
 // Whatever description is accepted, what it signs verifies.
 func FuzzHMACSpec(f *testing.F) {
 	f.Add("v1=", ",", "t=", "{timestamp}.{body}", false)
+	f.Add("", ",", "0", "{timestamp}{body}", false)
 	f.Add("sha256=", "", "", "{body}", true)
-	f.Add("", "; ", "ts ", "{id}:{body}:{timestamp}", true)
+	f.Add("", "; ", "ts=", "{id}:{body}:{timestamp}", true)
 	f.Fuzz(func(t *testing.T, prefix, separator, timestampPrefix, signed string, base64 bool) {
 		scheme := signer.HMAC(signer.HMACSpec{
 			Name: "acme", Header: "Sig", IDHeader: "Id", Base64: base64,
