@@ -148,6 +148,12 @@ func exchange(t *testing.T, server *http.Server, body string) (int, time.Duratio
 	require.NoError(t, err)
 	response, err := http.ReadResponse(bufio.NewReader(client), nil)
 	require.NoError(t, err)
+	_, err = io.ReadAll(response.Body)
+	require.NoError(t, err)
+	if response.Close {
+		_, err = client.Read(make([]byte, 1))
+		require.ErrorIs(t, err, io.EOF, "the server hangs up, and does not wait for the rest")
+	}
 	return response.StatusCode, time.Since(start)
 }
 
@@ -168,6 +174,15 @@ func TestABodyThatNeverArrivesAnswers408(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASenderOverTheLimitCannotHoldTheConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		handler := newVerifier(t, signer.GitHub, verifier.WithMaxBody(4)).Middleware(unreachable(t))
+		status, took := exchange(t, &http.Server{Handler: handler}, "he")
+		assert.Equal(t, http.StatusRequestEntityTooLarge, status)
+		assert.Equal(t, time.Second, took)
+	})
 }
 
 func TestTheReadTimeoutDoesNotReachTheHandler(t *testing.T) {

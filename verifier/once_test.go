@@ -139,7 +139,8 @@ func TestASlowHandlerKeepsItsClaimAfterTheSenderHangsUp(t *testing.T) {
 		rc := newReceiver(t, once, func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Minute) })
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
-		go serve(rc.handler, signed(t, signer.Kennmarq, ping).WithContext(ctx))
+		first := signed(t, signer.Kennmarq, ping).WithContext(ctx)
+		go serve(rc.handler, first)
 
 		time.Sleep(9 * time.Minute)
 		assert.Equal(t, http.StatusServiceUnavailable, rc.send())
@@ -228,8 +229,8 @@ func TestKeys(t *testing.T) {
 
 func TestMemoryRecord(t *testing.T) {
 	ctx, record := t.Context(), verifier.NewMemoryRecord(3)
-	claim := func(key, token string, second time.Duration) verifier.ClaimResult {
-		now := epoch.Add(second * time.Second)
+	claim := func(key, token string, second int) verifier.ClaimResult {
+		now := epoch.Add(time.Duration(second) * time.Second)
 		result, err := record.Claim(ctx, key, token, now, now.Add(10*time.Second))
 		require.NoError(t, err)
 		return result

@@ -95,6 +95,14 @@ func TestHeaderLines(t *testing.T) {
 	assert.ErrorIs(t, newVerifier(t, signer.Slack, at(epoch)).Verify(h, nil), verifier.ErrMismatch, "an unknown version is a non-match")
 }
 
+func TestABase64SignatureHasOneSpelling(t *testing.T) {
+	h := sign(t, signer.Shopify, signer.Message{}, secret)
+	signature := []byte(h.Get("X-Shopify-Hmac-Sha256"))
+	signature[42]++ // two bits of the last digit are spare
+	h.Set("X-Shopify-Hmac-Sha256", string(signature))
+	assert.ErrorIs(t, newVerifier(t, signer.Shopify).Verify(h, nil), verifier.ErrMismatch)
+}
+
 type countingHash struct {
 	hash.Hash
 	written *int
