@@ -30,8 +30,9 @@ func (*replay) Close() error { return nil }
 
 // failedBody stands in for a body that could not be read.
 type failedBody struct {
-	err     error
-	readers *sync.WaitGroup // may still be blocked on the connection
+	err      error
+	original io.ReadCloser
+	readers  *sync.WaitGroup // may still be blocked on the connection
 }
 
 func (b *failedBody) Read([]byte) (int, error) { return 0, b.err }
@@ -57,7 +58,7 @@ func (v *Verifier) readBody(r *http.Request) ([]byte, error) {
 	readers := new(sync.WaitGroup)
 	body, err := v.readInTime(r.Body, r.ContentLength, readers)
 	if err != nil {
-		r.Body = &failedBody{err, readers}
+		r.Body = &failedBody{err, r.Body, readers}
 		return nil, err
 	}
 	r.Body = newReplay(body)

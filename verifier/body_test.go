@@ -132,15 +132,22 @@ func (l *pipeListener) Close() error {
 
 func (*pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
 
-// exchange sends the head of a request signed for "hello", then as much of the
-// body as is given, and returns the status and how long it took.
-func exchange(t *testing.T, server *http.Server, body string) (int, time.Duration) {
+func connect(server *http.Server) (client net.Conn, stop func()) {
 	client, conn := net.Pipe()
 	listener := &pipeListener{conns: make(chan net.Conn, 1)}
 	listener.conns <- conn
 	go func() { _ = server.Serve(listener) }()
-	defer server.Close()
-	defer client.Close()
+	return client, func() {
+		client.Close()
+		server.Close()
+	}
+}
+
+// exchange sends the head of a request signed for "hello", then as much of the
+// body as is given, and returns the status and how long it took.
+func exchange(t *testing.T, server *http.Server, body string) (int, time.Duration) {
+	client, stop := connect(server)
+	defer stop()
 
 	start := time.Now()
 	_, err := fmt.Fprintf(client, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\nX-Hub-Signature-256: %s\r\n\r\n%s",
@@ -182,6 +189,27 @@ func TestASenderOverTheLimitCannotHoldTheConnection(t *testing.T) {
 		status, took := exchange(t, &http.Server{Handler: handler}, "he")
 		assert.Equal(t, http.StatusRequestEntityTooLarge, status)
 		assert.Equal(t, time.Second, took)
+	})
+}
+
+// A server that closes at once resets the connection, and the sender sees a
+// network error rather than the 413.
+func TestTheServerLingersForASenderThatIsStillWriting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, stop := connect(&http.Server{Handler: newVerifier(t, signer.GitHub, verifier.WithMaxBody(4)).Middleware(unreachable(t))})
+		defer stop()
+		response := make(chan []byte, 1)
+		go func() {
+			all, _ := io.ReadAll(client)
+			response <- all
+		}()
+
+		start := time.Now()
+		_, err := io.Copy(client, io.MultiReader(
+			strings.NewReader("POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\nfffffff\r\n"), new(endless)))
+		require.ErrorIs(t, err, io.ErrClosedPipe)
+		assert.Positive(t, time.Since(start))
+		assert.Contains(t, string(<-response), "HTTP/1.1 413")
 	})
 }
 

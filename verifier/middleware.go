@@ -24,7 +24,8 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 
 // Reject answers r, which failed to verify with err, and tells the error hook.
 // The status is 413 for [ErrTooLarge], 408 for [ErrIncomplete], 503 for
-// [ErrSecretLookup] and otherwise 401. The response gives no detail.
+// [ErrSecretLookup] and otherwise 401. The response gives no detail. Diagnose
+// r before this call or in the hook.
 func (v *Verifier) Reject(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
 	case errors.Is(err, ErrSecretLookup):
@@ -32,7 +33,7 @@ func (v *Verifier) Reject(w http.ResponseWriter, r *http.Request, err error) {
 		answer(w, http.StatusServiceUnavailable)
 		return
 	case errors.Is(err, ErrTooLarge):
-		// The grace lets a little more be drained: closing on unread bytes resets
+		// The grace lets the server drain a little: closing on unread bytes resets
 		// the connection, which can cost the sender our answer.
 		abandonBody(w, r, time.Now().Add(time.Second))
 		answer(w, http.StatusRequestEntityTooLarge)
@@ -44,6 +45,11 @@ func (v *Verifier) Reject(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	if v.hook != nil {
 		v.hook(r, err)
+	}
+	// Only if net/http finds its own body there, closed early, does it linger for
+	// a sender that is still writing to read the answer.
+	if b, ok := r.Body.(*failedBody); ok && errors.Is(b.err, ErrTooLarge) {
+		r.Body = b.original
 	}
 }
 
