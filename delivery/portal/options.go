@@ -1,0 +1,119 @@
+package portal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// An Option sets up the portal.
+type Option func(*config) error
+
+type config struct {
+	title      string
+	accent     color
+	back       link
+	catalogue  []EventType
+	isReadOnly func(*http.Request) bool
+	origins    *http.CrossOriginProtection
+	log        *slog.Logger
+}
+
+type link struct{ Text, URL string }
+
+// An EventType is an entry in the catalogue that customers subscribe from.
+type EventType struct {
+	Name        string `json:"name"` // as in delivery.Message.Type
+	Description string `json:"description"`
+}
+
+// WithEventTypes supplies the catalogue, in the order that it is shown. Each
+// entry gets a switch. Without one, customers type the names that they want.
+func WithEventTypes(types ...EventType) Option {
+	return func(c *config) error {
+		for _, t := range types {
+			switch t.Name = strings.TrimSpace(t.Name); {
+			case t.Name == "" || t.Name == everyType:
+				return fmt.Errorf(`WithEventTypes: %q is not a name; give one such as "invoice.paid"`, t.Name)
+			case c.lists(t.Name):
+				return fmt.Errorf("WithEventTypes: %q is listed twice", t.Name)
+			}
+			c.catalogue = append(c.catalogue, t)
+		}
+		return nil
+	}
+}
+
+func (c *config) lists(name string) bool {
+	return slices.ContainsFunc(c.catalogue, func(t EventType) bool { return t.Name == name })
+}
+
+// WithTitle names the portal in its header and the browser's tab. The default
+// is "Webhooks".
+func WithTitle(title string) Option {
+	return func(c *config) error {
+		c.title = cmp.Or(strings.TrimSpace(title), c.title)
+		return nil
+	}
+}
+
+// WithAccent sets the colour of buttons and links, in hex, such as "#0f766e".
+// Links are darkened or lightened as far as they need to stay readable.
+func WithAccent(hex string) Option {
+	return func(c *config) (err error) {
+		c.accent, err = parseColor(hex)
+		return err
+	}
+}
+
+// WithBackLink puts a link to the host's own pages in the header.
+func WithBackLink(text, url string) Option {
+	return func(c *config) error {
+		if c.back = (link{strings.TrimSpace(text), strings.TrimSpace(url)}); c.back.Text == "" || c.back.URL == "" {
+			return errors.New("WithBackLink needs both a text and a URL")
+		}
+		return nil
+	}
+}
+
+// WithReadOnly makes the portal read-only for the requests that readOnly picks,
+// such as those of a user who is not an administrator. Its pages then offer no
+// changes, and an attempt at one answers 403.
+func WithReadOnly(readOnly func(*http.Request) bool) Option {
+	return func(c *config) error {
+		if readOnly == nil {
+			return errors.New("WithReadOnly needs a function")
+		}
+		c.isReadOnly = readOnly
+		return nil
+	}
+}
+
+// WithTrustedOrigins accepts writes from the host's own front end when that is
+// on another origin, such as "https://app.example.com". CORS headers remain the
+// host's to send.
+func WithTrustedOrigins(origins ...string) Option {
+	return func(c *config) error {
+		for _, origin := range origins {
+			// Browsers send an origin in lower case, and with no slash.
+			origin = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(origin), "/"))
+			if err := c.origins.AddTrustedOrigin(origin); err != nil {
+				return fmt.Errorf("WithTrustedOrigins: %w", err)
+			}
+		}
+		return nil
+	}
+}
+
+// WithLogger receives the errors that customers are not shown, such as the
+// store's. The default is [slog.Default].
+func WithLogger(log *slog.Logger) Option {
+	return func(c *config) error {
+		c.log = log
+		return nil
+	}
+}

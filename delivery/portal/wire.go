@@ -1,0 +1,112 @@
+package portal
+
+import (
+	"time"
+
+	"github.com/sealpost/sealpost/delivery"
+)
+
+// These are the API's answers, as openapi.json describes them. Package
+// delivery's own types would hide a URL's query from its owner.
+
+type wireSettings struct {
+	EventTypes []EventType `json:"eventTypes"`
+	ReadOnly   bool        `json:"readOnly"`
+	Scheme     string      `json:"scheme"`
+	signing
+	AllowOverlap     bool    `json:"allowOverlap"`
+	TimeoutSeconds   float64 `json:"timeoutSeconds"`
+	RetentionSeconds float64 `json:"retentionSeconds"`
+}
+
+type wireEndpoint struct {
+	ID          string      `json:"id"`
+	URL         string      `json:"url"`
+	Description string      `json:"description"`
+	Types       []string    `json:"types"`
+	Sandbox     bool        `json:"sandbox"`
+	HeaderNames []string    `json:"headerNames"`
+	Created     time.Time   `json:"created"`
+	Paused      bool        `json:"paused"`
+	PauseReason string      `json:"pauseReason,omitzero"`
+	OverlapEnds time.Time   `json:"overlapEnds,omitzero"`
+	LastAttempt wireAttempt `json:"lastAttempt,omitzero"`
+}
+
+func toEndpoint(ep delivery.Endpoint) wireEndpoint {
+	return wireEndpoint{
+		ID: ep.ID, URL: ep.URL, Description: ep.Description, Types: append([]string{}, ep.Types...),
+		Sandbox: ep.Sandbox, HeaderNames: append([]string{}, ep.HeaderNames...), Created: ep.Created.UTC(),
+		Paused: ep.Paused, PauseReason: ep.PauseReason, OverlapEnds: ep.OverlapEnds.UTC(), LastAttempt: toAttempt(ep.Last),
+	}
+}
+
+type wireAdded struct {
+	wireEndpoint
+	Secret string `json:"secret"`
+}
+
+type wireAttempt struct {
+	Number     int              `json:"number"`
+	Started    time.Time        `json:"started"`
+	DurationMS float64          `json:"durationMs"`
+	Outcome    delivery.Outcome `json:"outcome"`
+	Status     int              `json:"status,omitzero"`
+	Error      string           `json:"error,omitzero"`
+	Response   string           `json:"response,omitzero"`
+}
+
+func toAttempt(a delivery.Attempt) wireAttempt {
+	if a.Outcome == "" {
+		return wireAttempt{}
+	}
+	return wireAttempt{
+		Number: a.Number, Started: a.Started.UTC(), DurationMS: float64(a.Duration.Microseconds()) / 1000,
+		Outcome: a.Outcome, Status: a.Status, Error: a.Error, Response: text(a.Response),
+	}
+}
+
+type wireDelivery struct {
+	ID          int64           `json:"id,string"` // JavaScript's numbers cannot hold every int64
+	EndpointID  string          `json:"endpointId"`
+	EventID     string          `json:"eventId"`
+	Type        string          `json:"type"`
+	Sandbox     bool            `json:"sandbox"`
+	Test        bool            `json:"test"`
+	Created     time.Time       `json:"created"`
+	Expires     time.Time       `json:"expires,omitzero"`
+	State       delivery.State  `json:"state"`
+	Reason      delivery.Reason `json:"reason,omitzero"`
+	Due         time.Time       `json:"due,omitzero"`
+	Ended       time.Time       `json:"ended,omitzero"`
+	Attempts    int             `json:"attempts"`
+	LastAttempt wireAttempt     `json:"lastAttempt,omitzero"`
+}
+
+func toDelivery(d delivery.Delivery) wireDelivery {
+	return wireDelivery{
+		ID: d.ID, EndpointID: d.EndpointID, EventID: d.EventID, Type: d.Type, Sandbox: d.Sandbox, Test: d.Test,
+		Created: d.Created.UTC(), Expires: d.Expires.UTC(), State: d.State, Reason: d.Reason,
+		Due: d.Due.UTC(), Ended: d.Ended.UTC(), Attempts: d.Attempts, LastAttempt: toAttempt(d.Last),
+	}
+}
+
+type wirePage struct {
+	Deliveries []wireDelivery `json:"deliveries"`
+	Next       string         `json:"next,omitzero"`
+}
+
+type wireDetail struct {
+	wireDelivery
+	Body    string        `json:"body"` // a string, to keep the bytes that were signed
+	History []wireAttempt `json:"history"`
+}
+
+// each never returns nil, which would be written as null.
+func each[T, W any](values []T, convert func(T) W) []W {
+	converted := make([]W, len(values))
+	for i, v := range values {
+		converted[i] = convert(v)
+	}
+	return converted
+}
