@@ -80,7 +80,7 @@ func (w *recorder) Flush() {
 	w.WriteHeader(http.StatusOK)
 	if early := w.early; early != nil {
 		w.early = nil
-		early(w.response())
+		early(w.response()) //nolint:bodyclose // early takes it over
 	}
 }
 
