@@ -1,0 +1,7 @@
+// Package browser drives the portal in a real Chromium. It needs chromium on
+// PATH, and skips without it unless SEALPOST_TEST_REQUIRE is set.
+//
+// To keep a screenshot of every page, light and dark, wide and narrow:
+//
+//	go test ./browser -run EveryPage -screenshots /tmp/portal
+package browser

@@ -1,0 +1,189 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sealpost/sealpost/delivery"
+	"github.com/sealpost/sealpost/delivery/portal"
+	"github.com/sealpost/sealpost/retry"
+)
+
+var screenshots = flag.String("screenshots", "", "a directory in which to keep a screenshot of every page")
+
+// pretend answers for the showcase's endpoints, with no network.
+type pretend struct{}
+
+func (pretend) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, _ := io.ReadAll(r.Body)
+	select { // the chart shows response times
+	case <-time.After(20*time.Millisecond + rand.N(60*time.Millisecond)):
+	case <-r.Context().Done():
+	}
+	status, answer := http.StatusOK, `{"received":true}`
+	switch {
+	case strings.HasPrefix(r.URL.Host, "legacy."):
+		return nil, errors.New("connection refused")
+	case strings.HasPrefix(r.URL.Host, "api.") && strings.Contains(string(body), `"XXX"`):
+		status, answer = http.StatusInternalServerError, `{"error":"unknown currency XXX"}`
+	case strings.HasPrefix(r.URL.Host, "api.") && strings.Contains(string(body), `"SEK"`):
+		return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1800"}}, Body: http.NoBody}, nil
+	}
+	return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(answer))}, nil
+}
+
+// showcase fills tenant acme with endpoints and deliveries in every state, and
+// tenant long with values as long as they may be.
+func showcase(t *testing.T) (d *delivery.Dispatcher, endpoints []delivery.Endpoint) {
+	profile := delivery.Standard()
+	profile.Retry, profile.PauseAfterFailures = retry.Schedule(time.Millisecond, time.Millisecond), 10
+	d = newDispatcher(t, delivery.Config{Profile: profile, WrapTransport: func(http.RoundTripper) http.RoundTripper { return pretend{} }})
+	add := func(tenant string, spec delivery.EndpointSpec) {
+		ep, _, err := d.Tenant(tenant).AddEndpoint(t.Context(), spec)
+		require.NoError(t, err)
+		endpoints = append(endpoints, ep)
+	}
+	add("acme", delivery.EndpointSpec{URL: "https://api.example.com/webhooks/billing", Description: "Accounting",
+		Types: []string{"invoice.created", "invoice.paid", "payment.*"}, Headers: map[string]string{"Authorization": "Bearer x"}})
+	add("acme", delivery.EndpointSpec{URL: "https://warehouse.example.com/ingest?source=billing", Description: "Data warehouse"})
+	add("acme", delivery.EndpointSpec{URL: "https://legacy.example.net/hooks", Description: "Old billing system"})
+	add("acme", delivery.EndpointSpec{URL: "https://staging.example.com/webhooks", Sandbox: true})
+	long := strings.Repeat("w", 250)
+	add("long", delivery.EndpointSpec{URL: "https://example.com/" + long + long, Description: long, Types: []string{long}})
+	_, err := d.Tenant("long").Publish(t.Context(), delivery.Message{Type: long, ID: long, Data: long})
+	require.NoError(t, err)
+
+	for i := range 60 {
+		currency := "EUR"
+		if i == 58 {
+			currency = "SEK"
+		} else if i == 9 || i == 31 || i == 32 || i == 33 || i == 56 {
+			currency = "XXX"
+		}
+		_, err := d.Tenant("acme").Publish(t.Context(), delivery.Message{
+			Type: []string{"invoice.paid", "invoice.created", "invoice.paid", "payment.refunded"}[i%4],
+			Data: map[string]any{"invoice": fmt.Sprint("in_", 4100+i), "amount": 1250 * (i + 1), "currency": currency},
+		})
+		require.NoError(t, err)
+	}
+	run(t, d)
+	require.Eventually(t, func() bool {
+		stats, err := d.Stats(context.Background())
+		return err == nil && stats.Due == 0 && stats.PausedEndpoints == 1
+	}, time.Minute, 10*time.Millisecond)
+	return d, endpoints
+}
+
+// faults lists what makes a page hard to use on a phone or with a screen reader.
+const faults = `[
+	...(document.documentElement.scrollWidth > innerWidth ? ["scrolls sideways"] : []),
+	...(document.querySelectorAll("h1").length == 1 ? [] : ["has not one h1"]),
+	...(getComputedStyle(document.body).margin == "0px" ? [] : ["has no style"]),
+	...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
+		.filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name + " has no label"),
+	...[...document.querySelectorAll("button, .button, .pill, .outcome, input, select")]
+		.filter(e => e.getBoundingClientRect().right > (e.closest(".card") ?? document.body).getBoundingClientRect().right)
+		.map(e => e.outerHTML + " is cut off"),
+]`
+
+func TestEveryPageFitsLightAndDarkWideAndNarrow(t *testing.T) {
+	b := openTab(t)
+	d, endpoints := showcase(t)
+	var account atomic.Value
+	address := serve(t, portal.New(
+		func(*http.Request) (*delivery.Tenant, error) { return d.Tenant(account.Load().(string)), nil },
+		catalogue, portal.WithBackLink("Back to settings", "/"),
+		portal.WithReadOnly(func(r *http.Request) bool { return r.URL.Query().Has("viewer") }),
+	))
+	open := func(tenant, path string) {
+		account.Store(tenant)
+		b.load(chromedp.Navigate(address + path))
+	}
+	check := func(name string) {
+		for _, width := range []int64{1200, 360} {
+			for _, scheme := range []string{"light", "dark"} {
+				b.do(chromedp.EmulateViewport(width, 700))
+				_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+					Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+				})
+				require.NoError(t, err)
+				shot := fmt.Sprintf("%s-%d-%s", name, width, scheme)
+				assert.Empty(t, eval[[]string](b, faults), shot)
+				if *screenshots != "" {
+					png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+					require.NoError(t, err)
+					require.NoError(t, os.MkdirAll(*screenshots, 0o755))
+					require.NoError(t, os.WriteFile(filepath.Join(*screenshots, shot+".png"), png, 0o644))
+				}
+			}
+		}
+	}
+	first := func(tenant string, f delivery.Filter) string {
+		found, _, err := d.Tenant(tenant).Deliveries(t.Context(), f, delivery.Page{Size: 1})
+		require.NoError(t, err)
+		require.NotEmpty(t, found)
+		return fmt.Sprint("/deliveries/", found[0].ID)
+	}
+	endpoint := func(i int) string { return "/endpoints/" + endpoints[i].ID }
+
+	for _, page := range []struct{ name, tenant, path string }{
+		{"endpoint", "acme", endpoint(0)},
+		{"endpoints", "acme", "/"},
+		{"endpoints-empty", "new", "/"},
+		{"endpoints-long", "long", "/"},
+		{"endpoint-paused", "acme", endpoint(2)},
+		{"endpoint-read-only", "acme", endpoint(2) + "?viewer"},
+		{"endpoint-empty", "acme", endpoint(3)},
+		{"endpoint-long", "long", endpoint(4)},
+		{"add", "acme", "/new"},
+		{"edit", "acme", endpoint(0) + "/edit"},
+		{"rotate", "acme", endpoint(0) + "/rotate"},
+		{"delete", "acme", endpoint(0) + "/delete"},
+		{"deliveries", "acme", "/deliveries"},
+		{"deliveries-empty", "new", "/deliveries"},
+		{"deliveries-unmatched", "acme", "/deliveries?event=msg_1&since=2026-01-01T00:00"},
+		{"deliveries-long", "long", "/deliveries"},
+		{"delivery-failed", "acme", first("acme", delivery.Filter{EndpointID: endpoints[0].ID, State: delivery.Failed})},
+		{"delivery-pending", "acme", first("acme", delivery.Filter{EndpointID: endpoints[0].ID, State: delivery.Pending})},
+		{"delivery-long", "long", first("long", delivery.Filter{})},
+		{"recover", "acme", "/recover"},
+		{"guide", "acme", "/guide"},
+	} {
+		open(page.tenant, page.path)
+		check(page.name)
+	}
+	open("acme", endpoint(0))
+	b.follow("Send test event")
+	check("endpoint-tested")
+	b.follow("Rotate secret")
+	b.follow("Rotate secret")
+	check("secret")
+	assert.Empty(t, b.consoleMessages())
+
+	// A browser logs the status of each of these.
+	open("acme", "/new")
+	b.do(chromedp.SendKeys("#url", "http://example.com/hooks"))
+	b.follow("Add endpoint")
+	check("add-refused")
+	open("acme", "/deliveries/0")
+	check("not-found")
+	open("", "/")
+	check("signed-out")
+	assert.Len(t, b.consoleMessages(), 3)
+}
