@@ -13,6 +13,10 @@ import "time"
 // In its turn an endpoint offers Grant its ready deliveries, earliest due and
 // then lowest id first, up to its Cap and up to Turn, and leases as many as are
 // granted. A store may stop early, if its Next says that there is more.
+//
+// Now is the store's only clock, and may go back between claims. An endpoint may
+// then wait until Now reaches its last turn again, and a lease that one claim saw
+// lapse may count as live or not. Turns taken at the same Now come in any order.
 type Claim struct {
 	Now   time.Time
 	Until time.Time // when these leases lapse
@@ -20,8 +24,8 @@ type Claim struct {
 	Limit int       // the most to lease in all
 	Turn  int       // the most to lease from one endpoint
 
-	// Grant returns how many of n deliveries may be leased. It keeps the total
-	// within Limit.
+	// Grant returns how many of n deliveries may be leased, given their
+	// endpoint's tenant and [Lane.Slow]. It keeps the total within Limit.
 	Grant func(tenant string, slow bool, n int) int
 
 	// SkipSlow and SkipTenants name the endpoints that Grant would refuse.
@@ -55,11 +59,12 @@ type Lease struct {
 // A Report ends some leases of one endpoint. A call to Record has at most one
 // for each endpoint.
 //
-// A result is accepted if its token is that of the delivery's lease. It is
-// dropped if that lease was recorded or replaced, or the endpoint is gone, and
-// may be dropped if the lease has lapsed. For an accepted result the store ends
-// the lease, adds the attempt if there is one, and sets the delivery's state,
-// unless a [Move] overruled the lease, in which case the move stands.
+// A result is accepted if the endpoint holds a lease on its delivery with its
+// token. It is dropped if that lease was recorded or replaced, or the endpoint is
+// gone. It may be dropped if a claim has seen the lease lapse, or the delivery
+// has been purged. For an accepted result the store ends the lease, adds the
+// attempt if there is one, and sets the delivery's state, unless a [Move]
+// overruled the lease, in which case the move stands.
 type Report struct {
 	Tenant, EndpointID string
 	Results            []Result

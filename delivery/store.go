@@ -40,9 +40,11 @@ type Store interface {
 	Endpoints(ctx context.Context, name string, q EndpointQuery) ([]EndpointRecord, error)
 
 	// Enqueue stores events, each with one pending delivery per target, due at
-	// the event's Created. Delivery ids rise in the order given. An event whose
-	// tenant and id are already stored, or come earlier in the batch, is
-	// skipped whole. So is a target whose endpoint does not exist.
+	// the event's Created. Within a name, delivery ids are positive, rise in the
+	// order given and from one call to the next, and are never used again. An
+	// event whose tenant and id are already stored, or come earlier in the
+	// batch, is skipped whole. A target whose endpoint does not exist is
+	// skipped, and its event is stored even if that leaves it no delivery.
 	Enqueue(ctx context.Context, name string, events []EventRecord) error
 
 	// Claim leases deliveries that are due; see [Claim].
@@ -63,16 +65,20 @@ type Store interface {
 
 	// Purge deletes the deliveries that ended before a time, with their
 	// attempts, and then the events created before it that have none left. It
-	// works in steps small enough not to hold up other calls.
+	// may keep a delivery that was not created before it too. It works in steps
+	// small enough not to hold up other calls.
 	Purge(ctx context.Context, name string, before time.Time) error
 
-	// DeleteTenant deletes all that is kept for a tenant.
+	// DeleteTenant deletes all that is kept for a tenant, outbox rows included.
+	// A tenant that has nothing is no error.
 	DeleteTenant(ctx context.Context, name, tenant string) error
 }
 
 // An OrderingStore honours [Target.OrderKey]. Of an endpoint's pending
 // deliveries with one key, only one at a time can be leased. When that one
-// ends, the one with the lowest id takes its place.
+// ends, the one with the lowest id takes its place, even if the lease of the
+// first is still live. One that is moved to [Pending] keeps its key, and never
+// takes the place of one that has been leased.
 type OrderingStore interface {
 	Store
 	// KeepsOrder marks the promise. It is never called.

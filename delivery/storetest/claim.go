@@ -132,7 +132,10 @@ func (t *trial) claimOnce(a ask) ([]job, delivery.Claimed) {
 		same(fmt.Sprintf("the lease of delivery %d: Lease", it.ID), l, delivery.Lease{
 			Delivery: it.Delivery, Failures: it.failures, Body: it.Body, Trace: it.trace, Endpoint: m.endpoints[k],
 		})
-		m.leases[it.ID] = &lease{endpoint: k, token: c.Token, until: c.Until}
+		m.leases[it.ID], it.begun = &lease{endpoint: k, token: c.Token, until: c.Until}, true
+		if c.Now.After(m.turns[k]) {
+			m.turns[k] = c.Now
+		}
 	}
 	m.checkOrder(claimed.Leases, c.Now)
 
@@ -205,8 +208,9 @@ func (m *model) checkOrder(leases []delivery.Lease, now time.Time) {
 }
 
 // nextReady returns the first moment from now on at which a delivery is ready,
-// if nothing more is written. It is zero if there is none. Doubtful leases count
-// as live, which gives the latest time that a store may report.
+// if nothing more is written. It is zero if there is none. It is the latest time
+// that a store may report: doubtful leases count as live, and an endpoint waits
+// for a clock that went back to reach its last turn.
 func (m *model) nextReady(a ask, now time.Time) (next time.Time) {
 	lapses := map[key][]time.Time{}
 	for _, l := range m.leases {
@@ -221,7 +225,7 @@ func (m *model) nextReady(a ask, now time.Time) (next time.Time) {
 		if it.State != delivery.Pending || it.held() || lane.Paused || a.skips(k, lane) {
 			continue
 		}
-		waits := []time.Time{now, it.Due, lane.NotBefore}
+		waits := []time.Time{now, it.Due, lane.NotBefore, m.turns[k]}
 		if l := m.leases[id]; l != nil {
 			waits = append(waits, l.until)
 		}

@@ -18,7 +18,8 @@ type model struct {
 	endpoints map[key]delivery.EndpointRecord
 	events    map[key]time.Time // when each was created
 	items     map[int64]*item
-	leases    map[int64]*lease // by delivery
+	leases    map[int64]*lease  // by delivery
+	turns     map[key]time.Time // the latest Now at which each endpoint was served
 	rows      []row
 	// lastID and lastRow are the highest ids that the store has given out.
 	lastID, lastRow int64
@@ -36,6 +37,7 @@ type item struct {
 	failures int
 	orderKey string
 	leads    bool // it is the one of its order key that may be leased
+	begun    bool // and it has been
 }
 
 type lease struct {
@@ -60,6 +62,7 @@ func newModel() *model {
 		events:    map[key]time.Time{},
 		items:     map[int64]*item{},
 		leases:    map[int64]*lease{},
+		turns:     map[key]time.Time{},
 	}
 }
 
@@ -139,7 +142,8 @@ func (it *item) become(state delivery.State, reason delivery.Reason, at time.Tim
 	if it.State = state; state == delivery.Pending {
 		it.Reason, it.Due, it.Ended = "", at, time.Time{}
 	} else {
-		it.Reason, it.Due, it.Ended, it.leads = reason, time.Time{}, at, false
+		it.Reason, it.Due, it.Ended = reason, time.Time{}, at
+		it.leads, it.begun = false, false
 	}
 }
 
@@ -172,6 +176,16 @@ func (m *model) promote() {
 	for _, it := range leaders {
 		it.leads = true
 	}
+}
+
+// mayOvertake reports whether a store has the choice to put a delivery, if it is
+// moved to Pending, ahead of the leader of its order key.
+func (m *model) mayOvertake(it *item) bool {
+	return slices.ContainsFunc(m.ids(), func(id int64) bool {
+		leader := m.items[id]
+		return leader.leads && !leader.begun && id > it.ID &&
+			leader.orderKey == it.orderKey && endpointOf(&leader.Delivery) == endpointOf(&it.Delivery)
+	})
 }
 
 // accept applies a result to its lease and its delivery.
@@ -247,6 +261,14 @@ func (m *model) purge(before time.Time) {
 		}
 	}
 	maps.DeleteFunc(m.events, func(k key, created time.Time) bool { return !inUse[k] && created.Before(before) })
+}
+
+// mayKeep reports whether a store has the choice to keep a delivery through a
+// Purge: by a clock that went back, it ended before it was created.
+func (m *model) mayKeep(before time.Time) bool {
+	return slices.ContainsFunc(m.listDeliveries(delivery.DeliveryQuery{Filter: delivery.Filter{Since: before}}), func(d delivery.Delivery) bool {
+		return d.State != delivery.Pending && d.Ended.Before(before)
+	})
 }
 
 func (m *model) deleteTenant(tenant string) {

@@ -64,7 +64,7 @@ func (w *walk) step() {
 		{4, w.addSome}, {4, w.update}, {1, func() { w.deleteEndpoint(w.key()) }},
 		{14, w.enqueueSome}, {22, w.claimSome}, {20, w.recordSome}, {10, w.moveSome},
 		{8, func() { w.advance(w.wait()) }}, {1, func() { w.advance(-w.wait()) }},
-		{2, func() { w.purge(w.past()) }}, {1, w.deleteRarely},
+		{2, w.purgeSome}, {1, w.deleteRarely},
 		{7, w.list}, {2, func() { w.detail(w.key().tenant, w.id()) }}, {4, w.useOutbox},
 	}
 	n := w.IntN(100) // the sum of the weights
@@ -95,6 +95,12 @@ func (w *walk) addSome() {
 func (w *walk) update() {
 	lane := w.lane()
 	w.updateEndpoint(w.key(), func(ep *delivery.EndpointRecord) { ep.Settings, ep.Lane = lane.Notes, lane }, pick(w, nil, nil, nil, errRefused))
+}
+
+func (w *walk) purgeSome() {
+	if before := w.past(); !w.model.mayKeep(before) {
+		w.purge(before)
+	}
 }
 
 func (w *walk) deleteRarely() {
@@ -168,7 +174,7 @@ func (w *walk) moveSome() {
 		delivery.Move{To: delivery.Pending})
 	for range 1 + w.IntN(4) {
 		id := w.id()
-		if it := w.model.items[id]; it == nil || !it.Test {
+		if it := w.model.items[id]; it == nil || !it.Test && (m.To != delivery.Pending || !w.model.mayOvertake(it)) {
 			m.IDs = append(m.IDs, id)
 		}
 	}

@@ -157,16 +157,16 @@ var claimRules = []rule{
 		t.leaseWith(ask{limit: 1}, t.publish(1, globexA)...)
 	}},
 	{says: "a clock that goes back between calls loses nothing, and ends no lease", run: func(t *trial) {
-		t.add(8, acmeA)
-		ids := t.publish(3, acmeA)
-		t.advance(time.Hour)
-		first := t.claim(ask{limit: 1})
-		t.advance(-time.Minute)
-		t.lease(ids[1:]...)
-		t.advance(-2 * time.Hour)
-		t.lease(t.publish(1, acmeA)...)
-		same("the number of results accepted", t.record(each(first, job.returned)...), 1)
+		t.add(1, acmeA, acmeB)
+		ids := t.publish(2, acmeA)
+		j := t.lease(ids[0])[0]
+		t.advance(-time.Hour)
+		t.record(t.lease(t.publish(1, acmeB)...)[0].succeeded())
+		same("the number of results accepted", t.record(j.returned()), 1)
 		t.lease()
+		t.advance(time.Hour)
+		t.record(t.lease(ids[0])[0].succeeded())
+		t.lease(ids[1])
 	}},
 	{says: "Changed, if not nil, is closed when there is new work and open when there is none", run: func(t *trial) {
 		t.add(8, acmeA)
