@@ -1,0 +1,29 @@
+package sqlstore_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sealpost/sealpost/delivery"
+	"github.com/sealpost/sealpost/delivery/storetest"
+)
+
+func TestKeepsTheStoreContract(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d database) {
+		store := d.migrated(t)
+		inTx := func(ctx context.Context, use func(delivery.Outbox) error) error {
+			tx, err := d.db.BeginTx(ctx, nil)
+			if err != nil {
+				return err
+			}
+			defer tx.Rollback()
+			if err := use(store.Tx(tx)); err != nil {
+				return err
+			}
+			return tx.Commit()
+		}
+		require.NoError(t, storetest.TestStore(t.Context(), store, storetest.WithTx(inTx), storetest.WithReplica(d.store(t))))
+	})
+}
