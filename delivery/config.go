@@ -74,7 +74,8 @@ type Limits struct {
 	// timed out at most half.
 	InFlight int
 	// EndpointInFlight is the cap given to an endpoint that is saved without a
-	// MaxInFlight of its own; default 8. It holds across replicas.
+	// MaxInFlight of its own; default 8, and at most InFlight. It holds across
+	// replicas.
 	EndpointInFlight int
 }
 
@@ -102,6 +103,7 @@ func (l Limits) withDefaults() (Limits, error) {
 			*f.value = f.fallback
 		}
 	}
+	l.EndpointInFlight = min(l.EndpointInFlight, l.InFlight)
 	return l, nil
 }
 

@@ -33,7 +33,8 @@ type EndpointSpec struct {
 	// Limits.EndpointInFlight.
 	MaxInFlight int
 	// RateLimit is the most attempts per second; zero means no limit. Attempts
-	// are spaced evenly, and overlap only as far as slow answers require.
+	// are spaced evenly. If answers are too slow to reach the rate that way,
+	// several start together, and the rate holds on average.
 	RateLimit float64
 	// Ordered sends events that share a Message.OrderKey one at a time, in the
 	// order that they were published.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -55,6 +56,14 @@ func checkName(field, s string, limit int) error {
 		return invalid(field, "is empty")
 	}
 	return checkText(field, s, limit)
+}
+
+// checkTime refuses a time that would overflow in a store.
+func checkTime(field string, t time.Time) error {
+	if year := t.Year(); year < 0 || year > 9999 {
+		return invalid(field, "is outside the years 0 to 9999; was it made from milliseconds?")
+	}
+	return nil
 }
 
 // notFound says what was not found, and passes other errors on.

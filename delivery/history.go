@@ -108,6 +108,9 @@ func (d *Dispatcher) move(ctx context.Context, m Move) (int, error) {
 // recover lists before it moves, so that it ends even if what it retries fails
 // again at once, and so that ordered events go back in order.
 func (d *Dispatcher) recover(ctx context.Context, q DeliveryQuery) (int, error) {
+	if err := checkTime("since", q.EndedSince); err != nil {
+		return 0, err
+	}
 	q.State, q.Limit = Failed, maxPageSize
 	var ids []int64
 	for start := time.Now(); ; {
@@ -140,7 +143,8 @@ func (d *Dispatcher) recover(ctx context.Context, q DeliveryQuery) (int, error) 
 func (d *Dispatcher) deliveries(ctx context.Context, tenant string, f Filter, p Page) ([]Delivery, string, error) {
 	f.EndpointID, f.EventID, f.Type = strings.TrimSpace(f.EndpointID), strings.TrimSpace(f.EventID), strings.TrimSpace(f.Type)
 	limit := d.limits.NameBytes
-	if err := cmp.Or(checkText("EndpointID", f.EndpointID, limit), checkText("EventID", f.EventID, limit), checkText("Type", f.Type, limit)); err != nil {
+	if err := cmp.Or(checkText("EndpointID", f.EndpointID, limit), checkText("EventID", f.EventID, limit),
+		checkText("Type", f.Type, limit), checkTime("Since", f.Since), checkTime("Until", f.Until)); err != nil {
 		return nil, "", err
 	}
 	if !slices.Contains([]State{"", Pending, Succeeded, Failed, Canceled}, f.State) {

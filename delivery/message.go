@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -85,10 +86,15 @@ func (s *Sender) checkMessage(ev event.Event, m Message) error {
 		return invalid("Type", "contains *, which is for subscriptions")
 	case m.ID != "" && m.Key != "":
 		return invalid("ID", "is set together with Key; either one makes publishing idempotent")
-	case strings.ContainsFunc(m.ID, func(r rune) bool { return r <= ' ' || r > '~' || r == '.' }):
-		return invalid("ID", "may hold only visible ASCII characters, and no dot")
 	case !m.Expires.IsZero() && !m.Expires.After(ev.Time):
 		return invalid("Expires", "has already passed")
+	}
+	return cmp.Or(checkEventID("ID", m.ID), checkTime("Expires", m.Expires))
+}
+
+func checkEventID(field, id string) error {
+	if strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' || r == '.' }) {
+		return invalid(field, "may hold only visible ASCII characters, and no dot")
 	}
 	return nil
 }

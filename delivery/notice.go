@@ -12,7 +12,8 @@ type Notice struct {
 	Tenant     string
 	EndpointID string
 	// Delivery is as it stands afterwards, for AttemptMade and DeliveryFailed.
-	// For AttemptMade, its Last is the attempt, Response included.
+	// For AttemptMade, its Last is the attempt, Response included, and its State
+	// is the attempt's verdict even if a Cancel or Retry has overruled that.
 	Delivery Delivery
 	// Trace is what Config.Trace returned at publishing, for AttemptMade.
 	Trace string

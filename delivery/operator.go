@@ -49,6 +49,9 @@ func (d *Dispatcher) Recover(ctx context.Context, since time.Time) (int, error) 
 // since for failing, and returns how many. It is for an outage on the sender's
 // side. Those that someone paused on purpose stay paused.
 func (d *Dispatcher) Resume(ctx context.Context, since time.Time) (int, error) {
+	if err := checkTime("since", since); err != nil {
+		return 0, err
+	}
 	n := 0
 	for ep, err := range d.Endpoints(ctx, EndpointFilter{Paused: true}) {
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sealpost/sealpost/event"
@@ -146,8 +147,9 @@ func (d *Dispatcher) relayOutbox(ctx context.Context, store OutboxStore) {
 	}
 }
 
-// relay handles one batch of rows, and returns how many there were. If suspect
-// is set and the store refuses the batch, it looks for the rows at fault.
+// relay handles one batch of rows, and returns how many there were. If the store
+// refuses a batch that is suspect, or that holds a row which was set aside
+// before, it looks for the rows at fault.
 func (d *Dispatcher) relay(ctx context.Context, store OutboxStore, suspect bool) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -156,12 +158,13 @@ func (d *Dispatcher) relay(ctx context.Context, store OutboxStore, suspect bool)
 		return 0, err
 	}
 	defer d.work.raise()
+	suspect = suspect || slices.ContainsFunc(rows, func(row OutboxRow) bool { return row.Problem != "" })
 	if err = d.relayRows(ctx, store, rows); err == nil || !suspect {
 		return len(rows), err
 	}
 	for i := range rows {
 		if err := d.relayRows(ctx, store, rows[i:i+1]); err != nil {
-			if err := d.setAside(ctx, store, rows[i], err); err != nil {
+			if err := d.setAside(ctx, store, &rows[i], err); err != nil {
 				return 0, err
 			}
 		}
@@ -179,7 +182,7 @@ func (d *Dispatcher) relayRows(ctx context.Context, store OutboxStore, rows []Ou
 		return err
 	}
 	relayed := make([]Relayed, 0, len(rows))
-	for _, row := range rows {
+	for i, row := range rows {
 		var ev EventRecord
 		dr, err := decodeDraft(row)
 		if err == nil {
@@ -187,7 +190,7 @@ func (d *Dispatcher) relayRows(ctx context.Context, store OutboxStore, rows []Ou
 		}
 		if err == nil {
 			relayed = append(relayed, Relayed{Row: row.ID, Event: ev})
-		} else if err := d.setAside(ctx, store, row, err); err != nil {
+		} else if err := d.setAside(ctx, store, &rows[i], err); err != nil {
 			return err
 		}
 	}
@@ -195,7 +198,7 @@ func (d *Dispatcher) relayRows(ctx context.Context, store OutboxStore, rows []Ou
 }
 
 // setAside keeps a row for another try, and reports it the first time.
-func (d *Dispatcher) setAside(ctx context.Context, store OutboxStore, row OutboxRow, cause error) error {
+func (d *Dispatcher) setAside(ctx context.Context, store OutboxStore, row *OutboxRow, cause error) error {
 	problem := oneLine(cause.Error())
 	if err := store.SetAside(ctx, d.name, row.ID, problem, now().Add(setAsideWait)); err != nil {
 		return err
@@ -204,5 +207,6 @@ func (d *Dispatcher) setAside(ctx context.Context, store OutboxStore, row Outbox
 		d.log.ErrorContext(ctx, "sealpost: outbox row set aside", "row", row.ID, "tenant", row.Tenant, "problem", problem)
 		d.notify(ctx, Notice{Kind: OutboxSetAside, Tenant: row.Tenant, Reason: problem})
 	}
+	row.Problem = problem
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/sealpost/sealpost/event"
@@ -37,7 +38,7 @@ func (t *Tenant) PublishBatch(ctx context.Context, messages []Message) ([]event.
 		return nil, invalid("messages", "there are %d, over the limit of %d (Limits.Batch)", len(messages), t.d.limits.Batch)
 	}
 	events, drafts := make([]event.Event, len(messages)), make([]draft, len(messages))
-	size, limit := 0, 64*t.d.limits.EventBytes
+	size, limit := 0, 64*min(t.d.limits.EventBytes, math.MaxInt/64)
 	for i, m := range messages {
 		var err error
 		if events[i], drafts[i], err = t.draft(ctx, m); err != nil {

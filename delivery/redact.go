@@ -8,7 +8,8 @@ import (
 )
 
 // A URL's query and a custom header's value may hold a token, so the types
-// that carry them leave them out when they are printed, logged or marshalled.
+// that carry them leave them out when they are printed or logged. Those
+// that a host fills in still marshal whole, since it may need to store them.
 
 const redacted = "REDACTED"
 

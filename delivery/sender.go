@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,6 +119,8 @@ func (s *Sender) Send(ctx context.Context, r Request) (Verdict, error) {
 		return Verdict{}, invalid("Signer", "is not set")
 	case r.Failures < 0:
 		return Verdict{}, invalid("Failures", "cannot be negative")
+	case len(r.Payload.Body) == 0:
+		return Verdict{}, invalid("Payload.Body", "is empty; make the payload with Encode")
 	}
 	u, err := s.checkURL(r.URL)
 	if err != nil {
@@ -127,7 +130,8 @@ func (s *Sender) Send(ctx context.Context, r Request) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	if err := errors.Join(checkName("Payload.EventID", r.Payload.EventID, s.limits.NameBytes),
+	if err := cmp.Or(checkName("Payload.EventID", r.Payload.EventID, s.limits.NameBytes),
+		checkEventID("Payload.EventID", r.Payload.EventID),
 		checkName("Payload.Type", r.Payload.Type, s.limits.NameBytes)); err != nil {
 		return Verdict{}, err
 	}
@@ -180,8 +184,7 @@ func (s *Sender) send(ctx context.Context, to *destination, p Payload, failures 
 	return s.judge(a, failures+1, retryAfter), nil
 }
 
-// post signs and sends the request, and notes the answer in a. It calls the
-// transport directly, so no redirect can be followed.
+// post signs and sends the request, and notes the answer in a.
 func (s *Sender) post(ctx context.Context, to *destination, p Payload, a *Attempt) (retryAfter string, err error) {
 	defer func() {
 		if v := recover(); v != nil { // in the host's scheme or transport
@@ -195,30 +198,22 @@ func (s *Sender) post(ctx context.Context, to *destination, p Payload, a *Attemp
 	if err := to.signer.Sign(header, signer.Message{ID: p.EventID, Time: a.Started, URL: to.rawURL, Body: p.Body}); err != nil {
 		return "", err
 	}
-	u := *to.url
-	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(p.Body)), nil }
-	req := http.Request{
-		Method: http.MethodPost, URL: &u, Host: u.Host, Header: header,
-		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		ContentLength: int64(len(p.Body)),
-		// With GetBody, net/http moves to a new connection if a reused one
-		// fails before anything is written. It never repeats a POST otherwise.
-		GetBody: body,
-	}
-	req.Body, _ = body()
-	resp, err := s.transport.RoundTrip(req.WithContext(ctx))
+	resp, err := s.roundTrip(ctx, *to.url, header, p.Body)
 	if err != nil {
 		return "", err
 	}
-	if resp.StatusCode == 0 {
-		return "", errors.New("the transport's answer has no status")
+	if resp.Body != nil {
+		defer resp.Body.Close()
+	}
+	switch {
+	case time.Since(a.Started) > s.profile.Timeout:
+		return "", context.DeadlineExceeded // a transport may still hand over an answer that lost the race
+	case resp.StatusCode == 0:
+		return "", errors.New("the answer has no status")
 	}
 	a.Status = resp.StatusCode
-	if resp.Body != nil && resp.Body != http.NoBody {
-		defer resp.Body.Close()
-		if a.Status == http.StatusSwitchingProtocols {
-			return "", nil // the body is the bare connection, which ctx no longer cuts off
-		}
+	// After a 101 the body is the bare connection, which ctx no longer cuts off.
+	if resp.Body != nil && resp.Body != http.NoBody && a.Status != http.StatusSwitchingProtocols {
 		// The status has decided the attempt, so a body that breaks off is no
 		// failure. Reading to its end lets the connection be used again.
 		rest := io.LimitReader(resp.Body, int64(s.limits.ResponseReadBytes))
@@ -226,6 +221,29 @@ func (s *Sender) post(ctx context.Context, to *destination, p Payload, a *Attemp
 		_, _ = io.Copy(io.Discard, rest)
 	}
 	return resp.Header.Get("Retry-After"), nil
+}
+
+// closedIdle is the text of net/http's unexported error for a connection that
+// the receiver had closed before the request was written.
+const closedIdle = "http: server closed idle connection"
+
+// roundTrip calls the transport directly, so no redirect can be followed. A
+// request moves to another connection only if none of it was written: net/http
+// does that for most such failures, given GetBody, but not for closedIdle.
+func (s *Sender) roundTrip(ctx context.Context, u url.URL, header http.Header, body []byte) (*http.Response, error) {
+	getBody := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	for again := true; ; again = false {
+		req := http.Request{
+			Method: http.MethodPost, URL: &u, Host: u.Host, Header: header,
+			Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+			ContentLength: int64(len(body)), GetBody: getBody,
+		}
+		req.Body, _ = getBody()
+		resp, err := s.transport.RoundTrip(req.WithContext(ctx))
+		if err == nil || !again || !strings.HasSuffix(err.Error(), closedIdle) {
+			return resp, err
+		}
+	}
 }
 
 func (s *Sender) judge(a Attempt, failures int, retryAfter string) (v Verdict) {

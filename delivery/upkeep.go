@@ -16,7 +16,7 @@ func (d *Dispatcher) upkeep(ctx context.Context) {
 	purgeEvery := min(retention/10, time.Hour)
 
 	var purged time.Time
-	for ok := true; ok; ok = sleep(ctx.Done(), every) {
+	for failures := 0; ctx.Err() == nil; {
 		// A claim fails expired deliveries itself. This is for those that no
 		// claim reaches, and it stays a lease behind, clear of any in flight.
 		settled := time.Now().Add(-d.profile.Timeout - leaseMargin)
@@ -29,7 +29,13 @@ func (d *Dispatcher) upkeep(ctx context.Context) {
 				purged = time.Now()
 			}
 		}
-		d.report(ctx, taskUpkeep, err)
+		if d.report(ctx, taskUpkeep, err) {
+			failures++
+			sleep(ctx.Done(), backOff(failures)) // so that Health clears soon after the fault does
+			continue
+		}
+		failures = 0
+		sleep(ctx.Done(), every)
 	}
 }
 
