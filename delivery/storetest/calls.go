@@ -18,7 +18,7 @@ const page = 1001
 func (t *trial) audit(touched ...int64) { t.auditList(t.everything(), touched) }
 
 func (t *trial) auditList(listed []delivery.Delivery, touched []int64) {
-	const mostDetails = 16
+	const mostDetails = 6
 	t.model.promote()
 	sameDeliveries("afterwards, Deliveries", listed, t.model.listDeliveries(delivery.DeliveryQuery{}))
 	for i := 0; i < len(touched); i += 1 + len(touched)/mostDetails {

@@ -90,7 +90,7 @@ func (h *host) run(n int, work func()) {
 		select {
 		case <-h.ended:
 		case <-h.ctx.Done():
-			failf("only %d of %d deliveries ended in %v", i, n, ruleTimeout)
+			failf("only %d of %d deliveries ended", i, n)
 		}
 	}
 }

@@ -9,18 +9,26 @@ import (
 	"github.com/sealpost/sealpost/delivery"
 )
 
-const randomSteps = 600
+// Each audit reads all that a walk has made, so several short ones cost less
+// than one long one.
+const walks, walkSteps = 4, 100
 
 var randomRules = []rule{
 	{says: "under random operations, the store agrees with a model of the contract", run: func(t *trial) {
-		w := &walk{trial: t, Rand: rand.New(rand.NewPCG(t.seed, 0))}
-		second := t.named(t.name + "2")
-		for step := range randomSteps {
-			if w.trial = t; w.oneIn(8) {
-				w.trial = second
-			}
-			if err := catch(w.step); err != nil {
-				failf("at step %d of WithSeed(%d): %w", step, t.seed, err)
+		source := rand.New(rand.NewPCG(t.seed, 0))
+		for i := range walks {
+			first := t.named(fmt.Sprint(t.name, "-", i))
+			second := first.beside("b")
+			w := &walk{trial: first, Rand: source}
+			w.add(3, acmeA, acmeB, globexA)
+			second.add(3, acmeA)
+			for step := range walkSteps {
+				if w.trial = first; w.oneIn(10) {
+					w.trial = second
+				}
+				if err := catch(w.step); err != nil {
+					failf("at step %d of walk %d, with the seed %d: %w", step, i, t.seed, err)
+				}
 			}
 		}
 	}},
@@ -61,8 +69,8 @@ func (w *walk) step() {
 		weight int
 		do     func()
 	}{
-		{4, w.addSome}, {4, w.update}, {1, func() { w.deleteEndpoint(w.key()) }},
-		{14, w.enqueueSome}, {22, w.claimSome}, {20, w.recordSome}, {10, w.moveSome},
+		{6, w.addSome}, {4, w.update}, {1, func() { w.deleteEndpoint(w.key()) }},
+		{14, w.enqueueSome}, {20, w.claimSome}, {20, w.recordSome}, {10, w.moveSome},
 		{8, func() { w.advance(w.wait()) }}, {1, func() { w.advance(-w.wait()) }},
 		{2, w.purgeSome}, {1, w.deleteRarely},
 		{7, w.list}, {2, func() { w.detail(w.key().tenant, w.id()) }}, {4, w.useOutbox},
@@ -85,11 +93,9 @@ func (w *walk) lane() delivery.Lane {
 }
 
 func (w *walk) addSome() {
-	for range 3 {
-		ep := endpoint(w.key(), 0)
-		ep.Lane = w.lane()
-		w.addEndpoint(ep, pick(w, 1, 2, 2))
-	}
+	ep := endpoint(w.key(), 0)
+	ep.Lane = w.lane()
+	w.addEndpoint(ep, pick(w, 1, 2, 2))
 }
 
 func (w *walk) update() {
@@ -110,7 +116,7 @@ func (w *walk) deleteRarely() {
 }
 
 func (w *walk) eventFor(k key) delivery.EventRecord {
-	id := fmt.Sprint("e", w.IntN(100))
+	id := fmt.Sprint("e", w.IntN(40))
 	if w.oneIn(12) {
 		return w.testEvent(id, k, pick(w, job.succeeded, job.failed))
 	}

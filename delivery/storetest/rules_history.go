@@ -184,7 +184,7 @@ var isolationRules = []rule{
 		t.lease(ids[1])
 	}},
 	{says: "every call is confined to one dispatcher's name", run: func(t *trial) {
-		other := t.named(t.name + "2")
+		other := t.beside("2")
 		other.add(1, acmeA)
 		theirs := other.enqueue(other.event("done", acmeA), other.event("leased", acmeA), other.event("waiting", acmeA))
 		other.record(other.lease(theirs[0])[0].failed())
@@ -225,7 +225,7 @@ var isolationRules = []rule{
 		}
 		t.lease(t.enqueue(events...)...)
 		for _, suffix := range []string{"a", "/a", " ", "%"} {
-			other := t.named(t.name + suffix)
+			other := t.beside(suffix)
 			other.add(1, key{"b", "c"})
 			other.enqueue(other.event("c", key{"b", "c"}))
 		}

@@ -40,7 +40,7 @@ var optionalRules = []rule{
 		t.lease(t.enqueue(keyed("K", t.event("other key", acmeA))...)...)
 		t.lease(t.enqueue(keyed("k", t.event("other endpoint", acmeB), t.event("other tenant", globexA))...)...)
 		t.lease(t.publish(2, acmeA)...)
-		other := t.named(t.name + "2")
+		other := t.beside("2")
 		other.add(8, acmeA)
 		other.record(other.lease(other.enqueue(keyed("k", other.event("e0", acmeA))...)...)[0].succeeded())
 		t.wantListed(delivery.DeliveryQuery{Filter: delivery.Filter{EventID: "e1", State: delivery.Pending}}, ids[1])
@@ -129,7 +129,7 @@ var optionalRules = []rule{
 		t.outboxed(page)
 	}},
 	{says: "outbox rows belong to one name and one tenant, and only DeleteTenant and Relay remove them", needs: outbox, run: func(t *trial) {
-		other := t.named(t.name + "2")
+		other := t.beside("2")
 		theirs := other.put(nil, "acme", []byte("theirs"))
 		t.add(8, acmeA)
 		t.setAside(theirs[0], "not ours", time.Hour)

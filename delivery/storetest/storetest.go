@@ -23,8 +23,10 @@ import (
 	"github.com/sealpost/sealpost/delivery"
 )
 
-// ruleTimeout ends a rule whose store has stalled. It is no measure of speed.
-const ruleTimeout = 2 * time.Minute
+// stallTimeout ends a rule that has made no progress. It is no measure of speed.
+const stallTimeout = 2 * time.Minute
+
+var errStalled = fmt.Errorf("the store stalled for %v", stallTimeout)
 
 // TestStore tests a store, and the optional interfaces that it implements. The
 // error lists the rules that the store broke, each with what it did wrong and
@@ -54,7 +56,8 @@ func TestStore(ctx context.Context, store delivery.Store, opts ...Option) error 
 	// theirs, less clearly.
 	for _, stage := range [][]rule{
 		basicRules,
-		slices.Concat(endpointRules, enqueueRules, claimRules, recordRules, historyRules, isolationRules, valueRules, optionalRules),
+		slices.Concat(endpointRules, enqueueRules, claimRules, recordRules, historyRules, isolationRules, optionalRules),
+		valueRules,
 		randomRules,
 		raceRules,
 		dispatcherRules,
@@ -123,15 +126,19 @@ type rule struct {
 }
 
 func (s *subject) try(ctx context.Context, r rule) error {
-	ctx, cancel := context.WithTimeout(ctx, ruleTimeout)
-	defer cancel()
-	sc := &scene{subject: s, ctx: ctx, now: start}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	sc := &scene{subject: s, ctx: ctx, now: start, watchdog: time.AfterFunc(stallTimeout, func() { cancel(errStalled) })}
+	defer sc.watchdog.Stop()
 	err := catch(func() {
 		r.run(sc.named("storetest-" + rand.Text()[:10]))
 		sc.finish()
 	})
-	if err != nil {
-		return fmt.Errorf("%w%s", err, sc.lastCalls())
+	if err == nil {
+		return nil
 	}
-	return nil
+	if cause := context.Cause(ctx); cause != nil {
+		err = fmt.Errorf("%w: %w", cause, err)
+	}
+	return fmt.Errorf("%w%s", err, sc.lastCalls())
 }

@@ -21,12 +21,13 @@ const tick = time.Microsecond
 // A scene is one run of one rule. Its clock moves only when the rule says so.
 type scene struct {
 	*subject
-	ctx     context.Context
-	now     time.Time
-	tokens  atomic.Int64
-	trials  []*trial
-	calls   []string
-	watched []watched
+	ctx      context.Context
+	watchdog *time.Timer // it ends ctx, unless each step puts it off
+	now      time.Time
+	tokens   atomic.Int64
+	trials   []*trial
+	calls    []string
+	watched  []watched
 }
 
 // A trial is a scene under one dispatcher's name. Its methods call the store and
@@ -34,6 +35,7 @@ type scene struct {
 type trial struct {
 	*scene
 	name  string
+	label string // marks its calls in a report
 	model *model
 	// unmodelled is set once calls have gone to the store alone.
 	unmodelled bool
@@ -43,6 +45,13 @@ func (s *scene) named(name string) *trial {
 	t := &trial{scene: s, name: name, model: newModel()}
 	s.trials = append(s.trials, t)
 	return t
+}
+
+// beside returns a trial under a name that starts with this one's.
+func (t *trial) beside(suffix string) *trial {
+	other := t.named(t.name + suffix)
+	other.label = "under another name, "
+	return other
 }
 
 func (s *scene) advance(d time.Duration) {
@@ -85,6 +94,7 @@ func digest(value any) [sha256.Size]byte {
 }
 
 func (s *scene) logf(format string, args ...any) {
+	s.watchdog.Reset(stallTimeout)
 	s.calls = append(s.calls, fmt.Sprintf(format, args...))
 }
 
@@ -94,10 +104,7 @@ func (t *trial) called(method string, args ...any) {
 	for i, arg := range args {
 		shown[i] = show(arg)
 	}
-	if t != t.trials[0] {
-		method = "under another name, " + method
-	}
-	t.logf("%s(%s)", method, strings.Join(shown, ", "))
+	t.logf("%s%s(%s)", t.label, method, strings.Join(shown, ", "))
 }
 
 func (s *scene) lastCalls() string {
