@@ -78,7 +78,7 @@ func (sp *space) finish(l *lane, it *item, state delivery.State, reason delivery
 	case len(line) <= 1:
 		delete(l.keys, it.orderKey)
 	case line[0] == it:
-		l.keys[it.orderKey] = line[1:]
+		l.keys[it.orderKey], line[0] = line[1:], nil // or the array would keep it from being freed
 		l.offer(line[1].ID)
 	default:
 		i := slices.Index(line, it)
