@@ -23,12 +23,13 @@ type Outbox interface {
 type OutboxStore interface {
 	Store
 	// Outboxed returns up to limit committed rows, lowest id first, but not
-	// those that are set aside until after now.
+	// those that are set aside until after now. A row's id is never used again.
 	Outboxed(ctx context.Context, name string, now time.Time, limit int) ([]OutboxRow, error)
 	// Relay deletes rows and enqueues their events, atomically and in order. It
 	// skips a row that is gone, as another replica has relayed it.
 	Relay(ctx context.Context, name string, rows []Relayed) error
-	// SetAside hides a row from Outboxed until a time, and notes why.
+	// SetAside hides a row from Outboxed until a time, and notes why. A row that
+	// is gone is no error.
 	SetAside(ctx context.Context, name string, row int64, problem string, until time.Time) error
 }
 
