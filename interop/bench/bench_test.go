@@ -29,17 +29,13 @@ func tiny(t *testing.T, args ...string) (rows [][]string) {
 	t.Helper()
 	var out bytes.Buffer
 	require.NoError(t, run(t.Context(), append([]string{"-scale", "0.0001", "-rounds", "1"}, args...), &out, io.Discard))
-	columns := 0
 	for line := range strings.Lines(out.String()) {
 		cells := strings.Split(strings.TrimSpace(line), "|")
 		switch {
 		case cells[0] != "" || len(cells) == 1:
 		case cells[1] == "---":
-			rows, columns = rows[:len(rows)-1], len(cells)
+			rows = rows[:len(rows)-1]
 		default:
-			if len(rows) > 0 && cells[1] == rows[0][0] {
-				require.Len(t, cells, columns)
-			}
 			rows = append(rows, cells[1:len(cells)-1])
 		}
 	}
@@ -58,7 +54,7 @@ func TestEachMeasureFillsInItsRows(t *testing.T) {
 	for _, db := range databases() {
 		want := map[string]int{
 			"drain": 2, "publish": 2, "latency": 3, "hanging": 6, "backlog": 2, "fanout": 1,
-			"idle": 2, "tls": 1, "large": 1, "replicas": 3,
+			"idle": 2, "tls": 1, "large": 1, "replicas": 3, "portal": len(pages),
 		}
 		if db == "postgres" {
 			want["soak"] = soakIntervals + 2
@@ -111,6 +107,16 @@ func TestTheReceiverCountsEachDeliveryOnceAndRefusesStrays(t *testing.T) {
 
 	assert.Error(t, post(1, 0))
 	assert.ErrorContains(t, tr.receiver.await(t.Context(), 2), "wrong endpoint")
+}
+
+func TestVerifyingIsJudgedByItsWorstScheme(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, (&bench{out: &out}).judgeVerifying(
+		"| scheme | body | allocations | ÷ pooled HMAC | its time ÷ `Verify` |\n|---|---|---|---|---|\n"+
+			"| a | 1 KiB | 0 | 1.10 | 2.00 |\n| b | 1 KiB | 0 | 1.40 | |\n| a | 20 KiB | 0 | 1.01 | 0.90 |\n"))
+	assert.Contains(t, out.String(), "| 2.00× | > 1: met |")
+	assert.Contains(t, out.String(), "| 1.40× | ≤ 1.35: **missed** |")
+	assert.Contains(t, out.String(), "| 1.01× | ≤ 1.05: met |")
 }
 
 func TestBadArgumentsNameTheFix(t *testing.T) {

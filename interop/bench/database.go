@@ -120,3 +120,17 @@ func (db *database) writers() int {
 	}
 	return 4
 }
+
+// vacuum does now what PostgreSQL's autovacuum would have done for tables that
+// grew over weeks.
+func (db *database) vacuum(ctx context.Context) error {
+	if db.engine != postgres {
+		return nil
+	}
+	var tables string
+	err := db.admin.QueryRowContext(ctx, `SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables WHERE schemaname = current_schema()`).Scan(&tables)
+	if err == nil {
+		_, err = db.admin.ExecContext(ctx, "VACUUM (ANALYZE) "+tables)
+	}
+	return err
+}

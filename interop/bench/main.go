@@ -21,8 +21,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/sealpost/sealpost/interop/bench/verify"
 )
 
 type measure struct {
@@ -32,7 +30,7 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"verify", "Verifying", 1, func(_ context.Context, b *bench) error { return verify.Report(b.out) }},
+	{"verify", "Verifying", 1, verifying},
 	{"drain", "Draining a backlog", 3, drain},
 	{"publish", "Publishing", 3, publish},
 	{"latency", "From publish to arrival", 3, latency},
@@ -43,6 +41,7 @@ var measures = []measure{
 	{"tls", "Draining over TLS", 1, drainTLS},
 	{"large", "Draining 20 KiB bodies", 1, drainLarge},
 	{"replicas", "Draining with several replicas", 1, replicas},
+	{"portal", "The portal's pages", 1, portalPages},
 	{"soak", "Steady load on PostgreSQL", 1, soak},
 }
 
