@@ -189,13 +189,13 @@ func (c *call) apiResume() error {
 }
 
 func (c *call) apiDeliveries() (err error) {
-	query, size := c.r.URL.Query(), defaultAPIPageSize
-	if limit := strings.TrimSpace(query.Get("limit")); limit != "" {
+	size := defaultAPIPageSize
+	if limit := strings.TrimSpace(c.r.URL.Query().Get("limit")); limit != "" {
 		if size, err = strconv.Atoi(limit); err != nil || size < 1 || size > maxAPIPageSize {
 			return invalid("limit", fmt.Sprintf("The limit must be a number from 1 to %d.", maxAPIPageSize))
 		}
 	}
-	deliveries, next, err := c.deliveries(query, size)
+	deliveries, next, err := c.deliveries(size)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,11 @@ func (c *call) delivery() (delivery.Detail, error) {
 }
 
 // deliveries lists by the query that the page and the API share.
-func (c *call) deliveries(query url.Values, size int) (found []delivery.Delivery, next string, err error) {
+func (c *call) deliveries(size int) (found []delivery.Delivery, next string, err error) {
+	query, err := url.ParseQuery(c.r.URL.RawQuery)
+	if err != nil { // dropping the filter at fault would list too much
+		return nil, "", invalid("", "The address has a ; or a % that is not escaped. Write them as %3B and %25.")
+	}
 	f := delivery.Filter{
 		EndpointID: query.Get("endpoint"), EventID: query.Get("event"), Type: query.Get("type"),
 		State: delivery.State(strings.ToLower(strings.TrimSpace(query.Get("state")))),
@@ -47,13 +51,9 @@ func (c *call) deliveries(query url.Values, size int) (found []delivery.Delivery
 	return c.tenant.Deliveries(c.r.Context(), f, delivery.Page{Size: size, Cursor: query.Get("cursor")})
 }
 
-type deliveryTable struct {
-	Deliveries []delivery.Delivery
-	URLs       map[string]string // by endpoint id; nil leaves the column out
-}
-
 type deliveriesPage struct {
-	deliveryTable
+	Deliveries    []delivery.Delivery
+	URLs          map[string]string // by endpoint id
 	Filter        url.Values
 	Endpoints     []delivery.Endpoint
 	Catalogue     []EventType
@@ -78,9 +78,15 @@ func (c *call) showDeliveries() error {
 		}
 	}
 
+	for _, name := range []string{"since", "until"} { // a browser blanks a time in any other layout
+		if t, _ := parseTime(name, page.Filter.Get(name)); !t.IsZero() {
+			page.Filter.Set(name, strings.TrimSuffix(t.UTC().Format(formTime+":05"), ":00"))
+		}
+	}
+
 	v := view{template: "deliveries", Name: "Deliveries", Section: "deliveries", Page: page}
 	var next string
-	if page.Deliveries, next, err = c.deliveries(query, deliveriesPerPage); err != nil {
+	if page.Deliveries, next, err = c.deliveries(deliveriesPerPage); err != nil {
 		v.Problem = c.explain(err)
 	}
 	if query.Get("cursor") != "" {

@@ -72,8 +72,8 @@ func (c *call) showEndpoints() error {
 
 type endpointPage struct {
 	charted
-	deliveryTable
-	Test *delivery.Detail // the test event that was just sent
+	Deliveries []delivery.Delivery
+	Test       *delivery.Detail // the test event that was just sent
 }
 
 func (c *call) showEndpoint() error {

@@ -20,18 +20,19 @@ const day = 24 * time.Hour
 
 func formats() template.FuncMap {
 	return template.FuncMap{
-		"absolute": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 MST") },
-		"iso":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"relative": relative,
-		"span":     span,
-		"elapsed":  elapsed,
-		"count":    count,
-		"sentence": sentence,
-		"outcome":  outcome,
-		"standing": standing,
-		"reason":   reason,
-		"text":     text,
-		"every":    func(types []string) bool { return slices.Contains(types, everyType) },
+		"absolute":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 MST") },
+		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"relative":   relative,
+		"span":       span,
+		"elapsed":    elapsed,
+		"count":      count,
+		"sentence":   sentence,
+		"outcome":    outcome,
+		"standing":   standing,
+		"reason":     reason,
+		"text":       text,
+		"splitAfter": strings.SplitAfter,
+		"every":      func(types []string) bool { return slices.Contains(types, everyType) },
 	}
 }
 

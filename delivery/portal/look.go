@@ -36,7 +36,7 @@ func newLook(accent color) look {
 		label = black
 	}
 	style := fmt.Sprintf(":root{--accent:%s;--on-accent:%s;--link-light:%s;--link-dark:%s}\n%s",
-		accent, label, accent.readableOn(lightPage, black), accent.readableOn(darkCard, white), stylesheet)
+		accent, label, accent.shift(black, lightPage, readable), accent.shift(white, darkCard, crisp), stylesheet)
 	return look{
 		Style:  template.CSS(style),
 		Script: template.JS(script),
@@ -67,18 +67,19 @@ func parseColor(text string) (color, error) {
 
 func (c color) String() string { return "#" + hex.EncodeToString(c[:]) }
 
-// readable is the contrast that WCAG 2 asks of text at level AA.
-const readable = 4.5
+// These are the contrasts that WCAG 2 asks of text at levels AA and AAA. On a
+// dark page, the first looks dim.
+const readable, crisp = 4.5, 7
 
-// readableOn moves a colour toward another until it can be read on a background.
-func (c color) readableOn(background, toward color) color {
+// shift moves a colour toward another until it has a contrast with a background.
+func (c color) shift(toward, background color, want float64) color {
 	const steps = 20
 	for step := range steps {
 		var mixed color
 		for i := range mixed {
 			mixed[i] = uint8((int(c[i])*(steps-step) + int(toward[i])*step) / steps)
 		}
-		if contrast(mixed, background) >= readable {
+		if contrast(mixed, background) >= want {
 			return mixed
 		}
 	}

@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -84,9 +83,11 @@ func showcase(t *testing.T) (d *delivery.Dispatcher, endpoints []delivery.Endpoi
 	}
 	run(t, d)
 	require.Eventually(t, func() bool {
-		stats, err := d.Stats(context.Background())
+		stats, err := d.Stats(t.Context())
 		return err == nil && stats.Due == 0 && stats.PausedEndpoints == 1
 	}, time.Minute, 10*time.Millisecond)
+	_, err = d.Tenant("acme").SendTest(t.Context(), endpoints[0].ID)
+	require.NoError(t, err)
 	return d, endpoints
 }
 
@@ -118,7 +119,7 @@ func TestEveryPageFitsLightAndDarkWideAndNarrow(t *testing.T) {
 	check := func(name string) {
 		for _, width := range []int64{1200, 360} {
 			for _, scheme := range []string{"light", "dark"} {
-				b.do(chromedp.EmulateViewport(width, 700))
+				b.do(chromedp.EmulateViewport(width, 760))
 				_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 					Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 				})

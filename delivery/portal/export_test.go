@@ -1,0 +1,8 @@
+package portal
+
+// A Route is what tests need in order to leave no route out.
+type Route struct{ Method, Path string }
+
+func Routes() []Route {
+	return each(routes(), func(r route) Route { return Route{r.method, r.path} })
+}
