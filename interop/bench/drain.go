@@ -8,20 +8,20 @@ import (
 const drainEvents = 20_000
 
 func drain(ctx context.Context, b *bench) error {
-	load := hundred(b.count(drainEvents, 100))
+	load := hundred(b.count(drainEvents, 8))
 	oneTenant := load
 	oneTenant.tenants = 1
 	return b.drains(ctx, true, load, oneTenant)
 }
 
 func drainTLS(ctx context.Context, b *bench) error {
-	load := hundred(b.count(drainEvents, 100))
+	load := hundred(b.count(drainEvents, 8))
 	load.tls = true
 	return b.drains(ctx, false, load)
 }
 
 func drainLarge(ctx context.Context, b *bench) error {
-	load := hundred(b.count(drainEvents/4, 100))
+	load := hundred(b.count(drainEvents/4, 8))
 	load.bodyBytes = 20 * kib
 	return b.drains(ctx, false, load)
 }

@@ -36,7 +36,7 @@ func publish(ctx context.Context, b *bench) error {
 }
 
 func (b *bench) publishOnce(ctx context.Context, c contender, e engine, span time.Duration, alone, together *series) error {
-	return c.try(ctx, e, hundred(0), func(_ *trial, q queue) error {
+	return c.try(ctx, e, hundred(b.count(drainEvents, 8)), func(_ *trial, q queue) error {
 		var published atomic.Int64
 		publishFor := func(span time.Duration, goroutines int) error {
 			var g errgroup.Group

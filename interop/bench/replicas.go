@@ -19,7 +19,7 @@ import (
 const replicaEnv = "SEALPOST_BENCH_REPLICA"
 
 func replicas(ctx context.Context, b *bench) error {
-	load := hundred(b.count(drainEvents, 100))
+	load := hundred(b.count(drainEvents, 8))
 	b.table(fmt.Sprintf("Deliveries a second from a backlog of %s events over %d endpoints. Each replica is a process of its own on this machine, "+
 		"so they share its cores. The shares are the last round's.", whole(load.events), load.endpoints),
 		"database", "replicas", "rate", "÷ one replica", "shares of the requests", "sent twice")

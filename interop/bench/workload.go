@@ -36,9 +36,10 @@ type workload struct {
 }
 
 // hundred is the usual workload: 1 KiB bodies for 100 tenants with one endpoint
-// each.
+// each, or for fewer if there are not events enough to go round.
 func hundred(events int) workload {
-	return workload{events: events, bodyBytes: kib, endpoints: 100, tenants: 100}
+	n := min(events, 100)
+	return workload{events: events, bodyBytes: kib, endpoints: n, tenants: n}
 }
 
 // width is how many endpoints get each event.
