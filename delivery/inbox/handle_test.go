@@ -196,6 +196,7 @@ func TestShuttingDownWaitsForHandlersAndUsesNoAttempt(t *testing.T) {
 			f.receive(id)
 		}
 		synctest.Wait()
+		assert.ErrorContains(t, f.Run(t.Context()), "already running")
 		stop()
 
 		assert.EqualValues(t, 3, returned.Load())

@@ -22,6 +22,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sealpost/sealpost/delivery"
@@ -79,6 +80,7 @@ type Inbox struct {
 	engine   *delivery.Dispatcher
 	queue    *delivery.Tenant
 	log      *slog.Logger
+	running  sync.Mutex
 }
 
 // To the engine, an inbox is one tenant with one endpoint, whose transport is
@@ -157,11 +159,12 @@ func (c *Config) check() error {
 // A store's error does not end it. Any number of processes may run on one
 // store, but an Inbox runs once at a time.
 func (in *Inbox) Run(ctx context.Context) error {
-	if err := in.engine.Run(ctx); err != nil {
-		return fmt.Errorf("inbox: %w", err)
+	if !in.running.TryLock() {
+		return errors.New("inbox: this inbox is already running")
 	}
-	in.worker.calls.Wait()
-	return nil
+	defer in.running.Unlock()
+	defer in.worker.calls.Wait()
+	return in.engine.Run(ctx)
 }
 
 // logging logs failures before next sees them. The sender has had its 200, so

@@ -22,11 +22,14 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sealpost/sealpost/delivery"
+	"github.com/sealpost/sealpost/delivery/inbox"
 	"github.com/sealpost/sealpost/delivery/telemetry"
 	"github.com/sealpost/sealpost/retry"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var _ telemetry.Queue = (*inbox.Inbox)(nil)
 
 // A host is a dispatcher wired to an SDK of its own, as one process would be.
 type host struct {
