@@ -38,14 +38,16 @@ func (v *Verifier) readEvent(h http.Header, body []byte) (event.Event, error) {
 	}
 
 	data, err := asJSON(body, v.scheme == signer.GitHub || v.scheme == signer.Slack)
+	switch v.scheme { // these two have an id even if the body cannot be read
+	case signer.GitHub:
+		return fromHeaders(h, "X-Github-Delivery", "X-Github-Event", data), err
+	case signer.Shopify:
+		return fromHeaders(h, "X-Shopify-Webhook-Id", "X-Shopify-Topic", data), err
+	}
 	if err != nil {
 		return event.Event{}, err
 	}
 	switch v.scheme {
-	case signer.GitHub:
-		return fromHeaders(h, "X-Github-Delivery", "X-Github-Event", data), nil
-	case signer.Shopify:
-		return fromHeaders(h, "X-Shopify-Webhook-Id", "X-Shopify-Topic", data), nil
 	case signer.Twilio:
 		return event.Event{Data: data}, nil
 	case signer.Slack:

@@ -255,3 +255,12 @@ func TestMemoryRecord(t *testing.T) {
 	assert.ErrorContains(t, err, "raise its capacity")
 	assert.Equal(t, verifier.Claimed, claim("5", "t", 25), "lapsed claims make room")
 }
+
+func TestAnIDInAHeaderNeedsNoReadableBody(t *testing.T) {
+	for _, scheme := range []signer.Scheme{signer.GitHub, signer.Shopify, signer.Standard} {
+		w, err := newVerifier(t, scheme).Open(signed(t, scheme, "<order/>"))
+		require.NoError(t, err)
+		require.Equal(t, "msg_1", w.ID(), scheme)
+		require.NotEmpty(t, w.Key(), scheme)
+	}
+}

@@ -59,7 +59,7 @@ func (w *Webhook) Event() (event.Event, error) {
 		e, err := w.verifier.readEvent(w.Header, w.Body)
 		if err != nil {
 			w.parseErr = fmt.Errorf("verifier: reading the event: %w", err)
-			return
+			e = event.Event{ID: e.ID, Type: e.Type}
 		}
 		e.ID = cmp.Or(w.id, e.ID)
 		w.event = e
