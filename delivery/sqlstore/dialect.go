@@ -18,6 +18,8 @@ type dialect struct {
 	strings func([]string) string
 
 	beginRead, beginWrite string
+	// avoidSort, if the database needs it, has the rest of a read take its order from an index.
+	avoidSort string
 	// lock keeps out other transactions that lock the same number.
 	lock func(c *conn, key int64) error
 	// hasTable counts the tables of a name.

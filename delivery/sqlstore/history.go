@@ -11,9 +11,6 @@ import (
 // stateOf is the state of the delivery d, with its queue row q joined.
 const stateOf = `CASE WHEN q.delivery IS NOT NULL THEN 'pending' ELSE coalesce(d.state, 'succeeded') END`
 
-// shortQueue is the most pending deliveries that are sorted to list a page.
-const shortQueue = 1000
-
 // Deliveries implements [delivery.Store].
 func (s *Store) Deliveries(ctx context.Context, name string, q delivery.DeliveryQuery) (found []delivery.Delivery, err error) {
 	err = s.read(ctx, func(c *conn) error {
@@ -24,101 +21,6 @@ func (s *Store) Deliveries(ctx context.Context, name string, q delivery.Delivery
 		return err
 	})
 	return found, err
-}
-
-// findDeliveries starts from the index that narrows the query most and is in the
-// order of the list, so that a page costs the same however long the history is.
-func (c *conn) findDeliveries(name string, q *delivery.DeliveryQuery) (ids []int64, err error) {
-	if !q.DueBy.IsZero() || !q.ExpiresBy.IsZero() {
-		return c.findOverdue(name, q)
-	}
-	var w where
-	from, created := `sealpost_deliveries AS d INDEXED BY sealpost_deliveries_`, "d.created"
-	const byEvent = `sealpost_events AS e CROSS JOIN sealpost_deliveries AS d INDEXED BY sealpost_deliveries_event`
-
-	var queued []int64
-	if q.State == delivery.Pending && q.EventID == "" {
-		if queued, err = c.findQueued(name, q); err != nil || len(queued) == 0 {
-			return nil, err
-		}
-	}
-	ended := q.State == delivery.Failed || q.State == delivery.Canceled
-	switch {
-	case q.EventID != "":
-		from = byEvent
-		w.and(true, "d.event = e.seq AND e.name = ? AND e.id = ?", name, q.EventID)
-		w.and(q.Tenant != "", "e.tenant = ?", q.Tenant)
-	case len(queued) > 0 && len(queued) < shortQueue:
-		from = `(SELECT * FROM sealpost_deliveries WHERE id = ANY(?) LIMIT 1000000) AS d` // the limit keeps it a step of its own
-		w.args = append(w.args, c.dialect.ints(queued))
-	case ended && q.Tenant != "":
-		from += "state"
-	case ended:
-		from += "ended"
-	case q.Tenant == "":
-		from, created = byEvent, "e.created"
-		w.and(true, "d.event = e.seq AND e.name = ?", name)
-	case q.EndpointID != "":
-		from += "lane"
-		w.and(true, "d.lane = ?", laneID(name, q.Tenant, q.EndpointID))
-	case q.Type != "":
-		from += "type"
-	default:
-		from += "tenant"
-	}
-
-	w.and(true, "d.name = ?", name)
-	w.and(q.Tenant != "", "d.tenant = ?", q.Tenant)
-	w.and(q.EndpointID != "", "d.endpoint = ?", q.EndpointID)
-	w.and(q.Type != "", "d.type = ?", q.Type)
-	w.and(ended, "d.state = ?", string(q.State))
-	w.and(q.State == delivery.Pending, "(SELECT 1 FROM sealpost_queue WHERE delivery = d.id) = 1")
-	w.and(q.State == delivery.Succeeded,
-		"coalesce(d.state, 'succeeded') = 'succeeded' AND (SELECT 1 FROM sealpost_queue WHERE delivery = d.id) IS NULL")
-	w.and(!q.EndedSince.IsZero(), "d.ended >= ?", ceilMicros(q.EndedSince))
-	w.and(!q.Since.IsZero(), created+" >= ?", ceilMicros(q.Since))
-	// Given two upper bounds, SQLite would seek by just one of them.
-	last := never
-	if !q.Until.IsZero() {
-		last = ceilMicros(q.Until) - 1
-	}
-	if before := micros(q.BeforeCreated); before != 0 {
-		last = min(last, before)
-		w.and(true, "(d.created <> ? OR d.id + 0 < CAST(? AS bigint))", before, q.BeforeID)
-	}
-	w.and(last != never, created+" <= ?", last)
-
-	err = c.query(appending(&ids), `SELECT d.id FROM `+from+w.String()+` ORDER BY `+created+` DESC, d.id DESC LIMIT ?`, append(w.args, q.Limit)...)
-	return ids, err
-}
-
-// ceilMicros rounds a bound up, so that it parts stored times as it would exact ones.
-func ceilMicros(t time.Time) int64 { return t.Add(time.Microsecond - 1).UnixMicro() }
-
-// findQueued returns up to shortQueue of the pending deliveries that q may select.
-func (c *conn) findQueued(name string, q *delivery.DeliveryQuery) (ids []int64, err error) {
-	var w where
-	w.and(true, "q.lane = e.lane AND e.name = ?", name)
-	w.and(q.Tenant != "", "e.tenant = ?", q.Tenant)
-	w.and(q.EndpointID != "", "e.id = ?", q.EndpointID)
-	err = c.query(appending(&ids), `SELECT q.delivery FROM sealpost_endpoints AS e CROSS JOIN sealpost_queue AS q`+w.String()+` LIMIT ?`,
-		append(w.args, shortQueue)...)
-	return ids, err
-}
-
-func (c *conn) findOverdue(name string, q *delivery.DeliveryQuery) (ids []int64, err error) {
-	if q.DueBy.IsZero() {
-		err = c.query(appending(&ids), `
-			SELECT q.delivery FROM sealpost_queue AS q INDEXED BY sealpost_queue_expires
-			WHERE q.expires <> 0 AND q.expires <= ? AND (SELECT name FROM sealpost_lanes WHERE id = q.lane) = ?
-			LIMIT ?`, micros(q.ExpiresBy), name, q.Limit)
-		return ids, err
-	}
-	err = c.query(appending(&ids), `
-		SELECT q.delivery FROM sealpost_endpoints AS e CROSS JOIN sealpost_queue AS q
-		WHERE e.name = ? AND q.lane = e.lane AND q.held IN (0, 1) AND q.due <= ?
-		LIMIT ?`, name, micros(q.DueBy), q.Limit)
-	return ids, err
 }
 
 // readDeliveries returns deliveries newest first.

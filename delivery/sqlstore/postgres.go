@@ -31,6 +31,7 @@ var postgres = dialect{
 
 	beginRead:  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + postgresSettings + "SET LOCAL plan_cache_mode = force_custom_plan",
 	beginWrite: "BEGIN ISOLATION LEVEL READ COMMITTED;" + postgresSettings + "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_sort = off",
+	avoidSort:  "SET LOCAL enable_sort = off",
 	lock:       func(c *conn, key int64) error { return c.exec(`SELECT pg_advisory_xact_lock(?)`, key) },
 	hasTable:   `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?`,
 	takeWakeups: `

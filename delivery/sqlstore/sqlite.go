@@ -57,7 +57,7 @@ var sqlite = dialect{
 var lockingClause = regexp.MustCompile(`FOR (NO KEY )?UPDATE( OF \w+)?( SKIP LOCKED)?`)
 
 func jsonList[T int64 | string](list []T) string {
-	text, _ := json.Marshal(list) // numbers and strings cannot fail
+	text, _ := json.Marshal(append([]T{}, list...)) // numbers and strings cannot fail
 	return string(text)
 }
 

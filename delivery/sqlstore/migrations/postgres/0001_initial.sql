@@ -77,6 +77,7 @@ CREATE INDEX sealpost_deliveries_lane ON sealpost_deliveries (lane, created);
 CREATE INDEX sealpost_deliveries_tenant ON sealpost_deliveries (tenant, name, created);
 CREATE INDEX sealpost_deliveries_type ON sealpost_deliveries (tenant, type, name, created);
 CREATE INDEX sealpost_deliveries_state ON sealpost_deliveries (tenant, state, name, created) WHERE state IS NOT NULL;
+CREATE INDEX sealpost_deliveries_lane_state ON sealpost_deliveries (lane, state, created) WHERE state IS NOT NULL;
 CREATE INDEX sealpost_deliveries_ended ON sealpost_deliveries (name, state, created) WHERE state IS NOT NULL;
 
 CREATE TABLE sealpost_queue (
