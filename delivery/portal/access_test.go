@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -173,8 +175,8 @@ func TestFiltersDoNotReachAnotherTenant(t *testing.T) {
 func TestEveryRouteHonoursReadOnly(t *testing.T) {
 	everyRoute(t, func(t *testing.T, v *visit) {
 		v.readOnly = true
-		last := v.Path[strings.LastIndex(v.Path, "/"):]
-		if v.Method != http.MethodGet || strings.Contains("/new /edit /rotate /delete /recover", last) {
+		forms := []string{"new", "edit", "rotate", "delete", "recover"}
+		if v.Method != http.MethodGet || slices.Contains(forms, path.Base(v.Path)) {
 			assert.Contains(t, v.refused(t, http.StatusForbidden).body, "read-only")
 			return
 		}
