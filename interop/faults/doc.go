@@ -1,6 +1,6 @@
 // Package faults tests that no acknowledged event is lost, and no rolled-back
-// one sent, when real processes are killed, PostgreSQL crashes, or a disk fills.
-// The tests run on Linux, and talk to loopback only.
+// one sent, when real processes are killed, PostgreSQL crashes or goes silent,
+// or a disk fills. The tests run on Linux, and talk to loopback only.
 //
 //	go test -v ./faults
 //	go test -v ./faults -run Killed -timeout 1h -kills 100 -events 100000

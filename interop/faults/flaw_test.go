@@ -19,7 +19,7 @@ import (
 type flaw string
 
 const (
-	// writesBehind acknowledges an event, and stores it when the next one comes.
+	// writesBehind acknowledges events from memory, and stores them at a clean stop.
 	writesBehind flaw = "writes behind"
 	// endsFirst marks a delivery as done, and then sends it.
 	endsFirst flaw = "ends first"
@@ -58,19 +58,21 @@ type flawedStore struct {
 }
 
 func (s *flawedStore) Enqueue(ctx context.Context, name string, events []delivery.EventRecord) error {
-	if s.flaw == writesBehind {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		events, s.behind = s.behind, events
+	if s.flaw != writesBehind {
+		return s.Store.Enqueue(ctx, name, events)
 	}
-	return s.Store.Enqueue(ctx, name, events)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.behind = append(s.behind, events...)
+	return nil
 }
 
+// flush is for when publishing has stopped.
 func (s *flawedStore) flush(ctx context.Context) error {
-	if s.flaw != writesBehind {
+	if len(s.behind) == 0 {
 		return nil
 	}
-	return s.Enqueue(ctx, "default", nil)
+	return s.Store.Enqueue(ctx, "default", s.behind)
 }
 
 func (s *flawedStore) Claim(ctx context.Context, name string, c delivery.Claim) (delivery.Claimed, error) {

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,6 +78,15 @@ func TestAnUnreachablePostgreSQL(t *testing.T) {
 	survive(t, store, outage{begin: c.crash, end: c.start, symptom: "connection refused"})
 }
 
+func TestAPostgreSQLThatGoesSilent(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	l := newLink(t, "127.0.0.1:"+c.port)
+	c.Source = strings.Replace(c.Source, "127.0.0.1:"+c.port, l.Addr().String(), 1)
+	_, store := c.migrated(t)
+	survive(t, store, outage{begin: l.cut, end: l.mend, symptom: "deadline exceeded|timeout"})
+}
+
 // An outage is a time in which the store cannot be written.
 type outage struct {
 	begin, end func()
@@ -129,6 +139,11 @@ func survive(t *testing.T, store delivery.Store, o outage) {
 		}
 		return nil
 	}
+	healthy := func() bool {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // as a readiness probe has
+		defer cancel()
+		return d.Health(ctx) == nil
+	}
 	require.NoError(t, publish(10))
 
 	o.begin()
@@ -137,17 +152,17 @@ func survive(t *testing.T, store delivery.Store, o outage) {
 		return err != nil && regexp.MustCompile(o.symptom).MatchString(err.Error())
 	})
 	await(t, "Run fails", log.dispatchFailed.Load)
-	await(t, "Health shows it", func() bool { return d.Health(ctx) != nil })
+	await(t, "Health shows it", func() bool { return !healthy() })
 
 	accepting.Store(true)
 	o.end()
-	require.NoError(t, publish(10))
+	await(t, "Publish works again", func() bool { return publish(10) == nil }) // the pool may hold dead connections
 	awaitEmptyQueue(t, d)
 	for _, id := range acknowledged {
 		_, ok := accepted.Load(id)
 		assert.True(t, ok, "event %s was acknowledged and is lost", id)
 	}
-	await(t, "Health recovers", func() bool { return d.Health(ctx) == nil })
+	await(t, "Health recovers", healthy)
 }
 
 // noise is about 1.5 KB that does not compress.
