@@ -41,7 +41,7 @@ func (s racyLease) Claim(ctx context.Context, name string, c delivery.Claim) (de
 	claimed, err := s.Store.Claim(ctx, name, c)
 	s.underWay.Store(name, claimed)
 	defer s.underWay.Delete(name)
-	time.Sleep(2)
+	time.Sleep(2 * time.Nanosecond)
 	return claimed, err
 }
 
@@ -63,7 +63,7 @@ func (s lostUpdate) UpdateEndpoint(ctx context.Context, name, tenant, id string,
 	}); err != nil {
 		return err
 	}
-	time.Sleep(1)
+	time.Sleep(time.Nanosecond)
 	return s.Store.UpdateEndpoint(ctx, name, tenant, id, func(ep *delivery.EndpointRecord) error {
 		*ep = read
 		return nil

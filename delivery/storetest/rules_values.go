@@ -113,7 +113,8 @@ var valueRules = []rule{
 		for i := range tenants {
 			tenants[i] = fmt.Sprint("tenant", i)
 		}
-		t.endpoints(delivery.EndpointQuery{Tenants: append(tenants, "acme")})
+		tenants[len(tenants)-1] = "acme"
+		t.endpoints(delivery.EndpointQuery{Tenants: tenants})
 		jobs := t.leaseWith(ask{skip: tenants[:100]}, ids[:1000]...)
 		t.record(each(jobs[:512], job.failed)...)
 		t.retry(ids[:500]...)
