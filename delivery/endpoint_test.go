@@ -262,3 +262,30 @@ func TestDeletingAnEndpointCancelsItsQueueQuietly(t *testing.T) {
 		assert.NoError(t, r.Health(r.ctx))
 	})
 }
+
+func TestADamagedEndpointIsNamedHarmsNoOtherTenantAndCanBeDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := memstore.New()
+		r := idle(t, delivery.Config{Store: store})
+		ep := r.add("a", spec{})
+		waiting := r.publish(message{})
+		require.NoError(t, store.UpdateEndpoint(r.ctx, "default", "acme", ep, func(record *delivery.EndpointRecord) error {
+			record.Settings = record.Settings[:10]
+			return nil
+		}))
+		r.start().addTo(r.Tenant("other"), "b", spec{})
+		other := r.publishTo(r.Tenant("other"), message{})
+		pass(time.Minute)
+
+		assert.Equal(t, "pending after 0", r.status(waiting))
+		assert.Equal(t, "succeeded after 1", r.status(other))
+		for _, err := range []error{
+			r.Health(r.ctx), second(r.acme.Publish(r.ctx, message{Type: "a"})), second(r.acme.Endpoints(r.ctx)), r.acme.Pause(r.ctx, ep, ""),
+		} {
+			assert.ErrorContains(t, err, ep+`" of tenant "acme" is damaged`)
+		}
+		require.NoError(t, r.acme.DeleteEndpoint(r.ctx, ep))
+		pass(time.Minute)
+		assert.NoError(t, r.Health(r.ctx))
+	})
+}

@@ -60,7 +60,7 @@ func checkName(field, s string, limit int) error {
 
 // checkTime refuses a time that would overflow in a store.
 func checkTime(field string, t time.Time) error {
-	if year := t.Year(); year < 0 || year > 9999 {
+	if year := t.UTC().Year(); year < 0 || year > 9999 {
 		return invalid(field, "is outside the years 0 to 9999; was it made from milliseconds?")
 	}
 	return nil

@@ -62,9 +62,9 @@ func TestAThousandEndpointsThatHangShareHalfTheSlots(t *testing.T) {
 		}
 		r.start()
 		// Until an endpoint has timed out once, nothing tells it from a healthy one.
-		assert.LessOrEqual(t, r.delay(), 30*time.Second)
-		pass(10 * time.Second)
-		for range 5 {
+		assert.LessOrEqual(t, r.delay(), 20*time.Second)
+		pass(20 * time.Second) // for what was sent before its endpoint was found out
+		for range 3 {
 			pass(7 * time.Second)
 			now, _ := r.wire.inFlight("stuck")
 			assert.Equal(t, 256, now)

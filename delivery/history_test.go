@@ -64,13 +64,16 @@ func TestEachManualRetryIsSentAndAttemptNumbersOnlyRise(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	for name, wait := range map[string]time.Duration{"in flight": 0, "between attempts": 5 * time.Second} {
+	for name, c := range map[string]struct {
+		wait time.Duration
+		code int
+	}{"in flight": {0, 500}, "in flight to a final status": {0, 404}, "between attempts": {5 * time.Second, 500}} {
 		virtual(t, name, func(t *testing.T) {
-			r := running(t, delivery.Config{})
+			r := running(t, delivery.Config{Profile: delivery.Inwista()})
 			r.add("a", spec{})
-			r.wire.on("a", after(time.Second, status(500)), status(200))
+			r.wire.on("a", after(time.Second, status(c.code)), status(200))
 			id := r.publish(message{})
-			pass(wait)
+			pass(c.wait)
 			dl := r.delivery(id).ID
 			require.NoError(t, r.acme.Cancel(r.ctx, dl))
 			pass(time.Hour)
@@ -212,25 +215,24 @@ func TestEveryProfileKeepsDeliveriesFor30Days(t *testing.T) {
 func TestRetentionCountsFromTheEndOfADelivery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		profile := delivery.Kennmarq()
-		profile.Retention = day
+		profile.Retention = time.Hour
 		r := running(t, delivery.Config{Profile: profile})
 		paused := r.add("paused", spec{})
 		require.NoError(t, r.acme.Pause(r.ctx, paused, ""))
 		sent, stale := r.publish(message{EndpointID: r.add("a", spec{})}), r.publish(message{EndpointID: paused})
-		for range 600 { // more than fail in one write
-			r.publish(message{EndpointID: paused})
-		}
+		// With these, there are more than fail in one write.
+		require.NoError(t, second(r.acme.PublishBatch(r.ctx, slices.Repeat([]message{{Type: "a", EndpointID: paused}}, 500))))
 
-		pass(day - time.Minute)
+		pass(59 * time.Minute)
 		assert.Equal(t, "succeeded after 1", r.status(sent))
 		assert.Equal(t, "pending after 0", r.status(stale))
 		pass(3 * time.Minute)
-		assert.Len(t, r.noticed(delivery.DeliveryFailed), 601)
-		pass(time.Hour)
+		assert.Len(t, r.noticed(delivery.DeliveryFailed), 501)
+		pass(10 * time.Minute)
 		assert.Empty(t, r.list(delivery.Filter{EventID: sent}))
-		pass(22 * time.Hour)
+		pass(45 * time.Minute)
 		assert.Equal(t, "failed (stale) after 0", r.status(stale))
-		pass(2 * time.Hour)
+		pass(15 * time.Minute)
 		assert.Empty(t, r.list(delivery.Filter{}))
 	})
 }

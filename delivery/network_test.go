@@ -32,7 +32,7 @@ func guarded(rt http.RoundTripper) http.RoundTripper { return rt }
 // eventually waits in real time.
 func eventually(t *testing.T, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); <-time.After(2 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !condition(); <-time.After(10 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "the condition never came true")
 	}
 }

@@ -150,11 +150,14 @@ func TestTwoDispatchersRelayEachRowOnce(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		w := newWire()
 		a, b := newHost(db, delivery.Config{WrapTransport: w.replace}), newHost(db, delivery.Config{WrapTransport: w.replace})
-		a.add("a", spec{MaxInFlight: 128})
+		a.add("a", spec{Types: []string{"kind.0"}})
 		var messages []message
 		var want []string
 		for i := range 270 { // more than one batch
-			messages, want = append(messages, message{ID: fmt.Sprint(i)}), append(want, fmt.Sprint(i))
+			messages = append(messages, message{ID: fmt.Sprint(i), Type: fmt.Sprint("kind.", i%10)})
+			if i%10 == 0 {
+				want = append(want, fmt.Sprint(i))
+			}
 		}
 		a.commit(messages...)
 		a.start()

@@ -336,3 +336,25 @@ func TestConcurrentPublishers(t *testing.T) {
 		})
 	}
 }
+
+// An impatient context ends just as someone begins to wait on it.
+type impatient struct {
+	context.Context
+	cancel func()
+}
+
+func (c impatient) Done() <-chan struct{} {
+	c.cancel()
+	return c.Context.Done()
+}
+
+func TestAPublisherCanceledAsItsTurnComesPassesTheTurnOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := idle(t, delivery.Config{})
+		for range 50 { // which of the two it notices first is random
+			ctx, cancel := context.WithCancel(r.ctx)
+			assert.ErrorIs(t, second(r.acme.Publish(impatient{ctx, cancel}, message{Type: "a"})), context.Canceled)
+			r.publish(message{})
+		}
+	})
+}

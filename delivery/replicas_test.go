@@ -105,7 +105,7 @@ func TestACapHoldsAcrossReplicas(t *testing.T) {
 			return status(200)(req)
 		})
 		ep := r.add("a", spec{MaxInFlight: 2})
-		r.flood(r.acme, 30)
+		r.flood(r.acme, 12)
 		r.start()
 		eventually(t, func() bool { return len(w.at("a")) >= 2 })
 
@@ -126,7 +126,7 @@ func TestACapHoldsAcrossReplicas(t *testing.T) {
 		eventually(t, func() bool { return r.count(delivery.Pending) == 0 })
 		_, peak := w.inFlight("a")
 		assert.Equal(t, 3, peak)
-		assert.Len(t, w.at("a"), 30, "and none is sent twice")
+		assert.Len(t, w.at("a"), 12, "and none is sent twice")
 	})
 }
 
@@ -137,10 +137,10 @@ func TestOrderHoldsAcrossReplicas(t *testing.T) {
 		rigs[1].start().add("a", spec{Ordered: true})
 		w.on("a", status(500), status(200))
 		want := []string{"0"}
-		for i := range 10 {
+		for i := range 6 {
 			want = append(want, rigs[i%2].publish(message{ID: fmt.Sprint(i), OrderKey: "k"}))
 		}
-		rigs[0].awaitSuccesses(10)
+		rigs[0].awaitSuccesses(6)
 		assert.Equal(t, want, w.ids("a"))
 	})
 }

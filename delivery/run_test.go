@@ -347,3 +347,13 @@ func TestAFailingReceiverIsNotIllHealth(t *testing.T) {
 		assert.NoError(t, r.Health(r.ctx))
 	})
 }
+
+func TestATestEventThatCannotBeLoggedStillShowsItsAttempt(t *testing.T) {
+	store := newFaultyStore()
+	r := idle(t, delivery.Config{Store: store})
+	store.fail(full, "Enqueue")
+	attempt, err := r.acme.SendTest(r.ctx, r.add("a", spec{}))
+	assert.ErrorIs(t, err, errDisk)
+	assert.ErrorContains(t, err, "sent, but not logged")
+	assert.Equal(t, delivery.OutcomeSuccess, attempt.Outcome)
+}
