@@ -47,28 +47,32 @@ func TestAFullDiskUnderSQLite(t *testing.T) {
 	}
 }
 
-// The tables fill up, and the write-ahead log does not. A full log stops the
-// server, which is the next test.
 func TestAFullDiskUnderPostgreSQL(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
+	db, store := c.migrated(t)
+	t.Run("writes refused", func(t *testing.T) { // a stand-in that needs no mount
+		readOnly := func(value string) {
+			execute(t, db, `ALTER SYSTEM SET default_transaction_read_only = `+value)
+			execute(t, db, `SELECT pg_reload_conf()`)
+		}
+		survive(t, store, outage{begin: func() { readOnly("on") }, end: func() { readOnly("off") }, symptom: "read-only"})
+	})
+
+	// The tables fill up, and the write-ahead log does not. A full log stops
+	// the server, which is the next test.
 	dir := filepath.Join(c.dir, "tables")
 	require.NoError(t, os.Mkdir(dir, 0o700))
-	full, ok := smallDisk(t, dir)
-	if !ok {
-		return
+	if full, ok := smallDisk(t, dir); ok {
+		t.Run("tmpfs", func(t *testing.T) {
+			c.own(dir)
+			execute(t, db, `CREATE TABLESPACE small LOCATION '`+dir+`'`)
+			execute(t, db, `CREATE SCHEMA small`)
+			_, store := database{c.Driver, c.Source + "&search_path=small&default_tablespace=small"}.migrated(t)
+			full.symptom = "No space left on device"
+			survive(t, store, full)
+		})
 	}
-	t.Cleanup(c.crash) // before the disk goes
-	c.own(dir)
-	db, _, err := c.open()
-	require.NoError(t, err)
-	execute(t, db, `CREATE TABLESPACE small LOCATION '`+dir+`'`)
-	require.NoError(t, db.Close())
-
-	c.Source += "&default_tablespace=small"
-	_, store := c.migrated(t)
-	full.symptom = "No space left on device"
-	survive(t, store, full)
 }
 
 func TestAnUnreachablePostgreSQL(t *testing.T) {
