@@ -73,7 +73,7 @@ func (d *Dispatcher) open(e *entry, s sealed) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf("%w: none of the %d in Config.EncryptionKeys opens endpoint %q of tenant %q; add the key that it was saved with",
-		ErrWrongKey, len(d.keys), e.id, e.tenant)
+		ErrWrongEncryptionKey, len(d.keys), e.id, e.tenant)
 }
 
 // Reencrypt rewrites every endpoint's secrets and headers under the first of
@@ -91,7 +91,7 @@ func (d *Dispatcher) Reencrypt(ctx context.Context) error {
 		}
 		_, err = d.Tenant(ep.Tenant).update(ctx, ep.ID, d.reseal)
 		switch {
-		case errors.Is(err, ErrWrongKey):
+		case errors.Is(err, ErrWrongEncryptionKey):
 			wrongKey = err
 		case err != nil && !errors.Is(err, ErrNotFound):
 			return err

@@ -16,8 +16,8 @@ var (
 	ErrExists = errors.New("delivery: endpoint id is taken")
 	// ErrTooMany means that the tenant has as many endpoints as [Limits] allows.
 	ErrTooMany = errors.New("delivery: too many endpoints")
-	// ErrWrongKey means that none of Config.EncryptionKeys opens a stored secret.
-	ErrWrongKey = errors.New("delivery: wrong encryption key")
+	// ErrWrongEncryptionKey means that none of Config.EncryptionKeys opens a stored secret.
+	ErrWrongEncryptionKey = errors.New("delivery: wrong encryption key")
 )
 
 // An InputError is a refused value. Nothing was stored. Its text holds no

@@ -146,7 +146,7 @@ func TestAnEncryptedSecretOpensForNoOtherTenant(t *testing.T) {
 	require.NoError(t, err)
 	records[0].Tenant = "other"
 	require.NoError(t, store.AddEndpoint(r.ctx, "default", records[0], 1))
-	assert.ErrorIs(t, second(r.Tenant("other").SendTest(r.ctx, ep)), delivery.ErrWrongKey)
+	assert.ErrorIs(t, second(r.Tenant("other").SendTest(r.ctx, ep)), delivery.ErrWrongEncryptionKey)
 }
 
 func TestAWrongKeyIsAClearErrorAndUsesNoAttempt(t *testing.T) {
@@ -156,7 +156,7 @@ func TestAWrongKeyIsAClearErrorAndUsesNoAttempt(t *testing.T) {
 			right := idle(t, delivery.Config{Store: store, EncryptionKeys: keys(t, "a")})
 			ep := right.add("a", spec{})
 			wrong := running(t, delivery.Config{Store: store, EncryptionKeys: keys(t, letters)})
-			assert.ErrorIs(t, wrong.Health(t.Context()), delivery.ErrWrongKey, "before any event")
+			assert.ErrorIs(t, wrong.Health(t.Context()), delivery.ErrWrongEncryptionKey, "before any event")
 			wrong.add("b", spec{Types: []string{"b"}})
 			id := wrong.publish(message{})
 			wrong.publish(message{Type: "b"})
@@ -166,8 +166,8 @@ func TestAWrongKeyIsAClearErrorAndUsesNoAttempt(t *testing.T) {
 			assert.Empty(t, wrong.wire.at("a"))
 			assert.Len(t, wrong.wire.at("b"), 1, "what opens is sent")
 			assert.Empty(t, wrong.noticed(delivery.EndpointPaused))
-			assert.ErrorIs(t, wrong.Health(t.Context()), delivery.ErrWrongKey)
-			assert.ErrorIs(t, second(wrong.acme.SendTest(t.Context(), ep)), delivery.ErrWrongKey)
+			assert.ErrorIs(t, wrong.Health(t.Context()), delivery.ErrWrongEncryptionKey)
+			assert.ErrorIs(t, second(wrong.acme.SendTest(t.Context(), ep)), delivery.ErrWrongEncryptionKey)
 			assert.Contains(t, wrong.log.String(), "Config.EncryptionKeys")
 
 			wrong.stop()
@@ -191,14 +191,14 @@ func TestReencryptMovesEveryEndpointToTheFirstKey(t *testing.T) {
 
 	refused(t, plain.Reencrypt(t.Context()), "Config.EncryptionKeys", "empty")
 	err := with("ba").Reencrypt(t.Context())
-	assert.ErrorIs(t, err, delivery.ErrWrongKey)
+	assert.ErrorIs(t, err, delivery.ErrWrongEncryptionKey)
 	assert.ErrorContains(t, err, lostID)
 
 	r := with("b")
 	for _, ep := range []string{plainID, oldID} {
 		require.NoError(t, second(r.acme.SendTest(r.ctx, ep)), "the one that no key opens stopped no other")
 		assert.Equal(t, "1", r.wire.last("*").Header.Get("X-Key"))
-		assert.ErrorIs(t, second(old.acme.SendTest(r.ctx, ep)), delivery.ErrWrongKey)
+		assert.ErrorIs(t, second(old.acme.SendTest(r.ctx, ep)), delivery.ErrWrongEncryptionKey)
 	}
 	assert.True(t, r.signed(r.wire.last("plain"), plain.secrets["plain"]))
 	assert.True(t, r.signed(r.wire.last("old"), old.secrets["old"]))

@@ -82,7 +82,7 @@ func (k edKeys) Verify(r signer.Request) (signer.Match, error) {
 	}
 	for i, key := range k {
 		if ed25519.Verify(key.Public().(ed25519.PublicKey), r.Body, signature) {
-			return signer.Match{Secret: i}, nil
+			return signer.Match{SecretIndex: i}, nil
 		}
 	}
 	return signer.Match{}, verifier.ErrMismatch

@@ -70,7 +70,7 @@ func (k *keyring) Verify(r Request) (Match, error) {
 	for i := range k.keys {
 		if k.matches(s, i, r.Body, sigs) {
 			k.pool.Put(s)
-			return Match{Secret: i, Unix: c.unix, ID: c.id}, nil
+			return Match{SecretIndex: i, Unix: c.unix, ID: c.id}, nil
 		}
 	}
 	k.pool.Put(s)

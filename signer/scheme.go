@@ -65,8 +65,8 @@ type Request struct {
 
 // Match is what a good signature proves.
 type Match struct {
-	// Secret is the index of the secret that matched.
-	Secret int
+	// SecretIndex is the index of the secret that matched.
+	SecretIndex int
 	// Unix is the signed time in seconds, if the scheme is timed.
 	Unix int64
 	// ID is the event id, if the scheme signs one outside the body.

@@ -73,7 +73,7 @@ func (k twilioKeyring) Verify(r Request) (Match, error) {
 	for _, address := range withAndWithoutPort(r.URL, u) {
 		for i := range k {
 			if hmac.Equal([]byte(sig), k.signature(i, address, fields)) {
-				return Match{Secret: i}, nil
+				return Match{SecretIndex: i}, nil
 			}
 		}
 	}

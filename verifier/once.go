@@ -18,12 +18,12 @@ import (
 // An event is done when the handler answers 2xx, and a repeat of it answers 200
 // without running the handler. Any other answer, or a panic, releases the event
 // for the sender's next attempt. A repeat that comes while the first is still
-// running answers 503, as does a request that the Record cannot be asked about.
+// running answers 503, as does a request that the Store cannot be asked about.
 // A request with no id always runs.
 type Once struct {
-	// Record remembers the events. The default is a new [NewMemoryRecord], which
+	// Store remembers the events. The default is a new [NewMemoryStore], which
 	// a restart empties and replicas do not share.
-	Record Record
+	Store OnceStore
 	// Remember is how long a done event is remembered. The default, four days,
 	// outlasts the retries of Kennmarq, Stripe and Standard Webhooks.
 	Remember time.Duration
@@ -34,8 +34,8 @@ type Once struct {
 
 // Middleware wraps next. Mount the result behind [Verifier.Middleware].
 func (o Once) Middleware(next http.Handler) http.Handler {
-	if o.Record == nil {
-		o.Record = NewMemoryRecord(0)
+	if o.Store == nil {
+		o.Store = NewMemoryStore(0)
 	}
 	if o.Remember <= 0 {
 		o.Remember = 4 * 24 * time.Hour
@@ -81,7 +81,7 @@ func (c *claim) take(ctx context.Context) (ClaimResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Lease)
 	defer cancel()
 	now := c.verifier.now()
-	return c.Record.Claim(ctx, c.key, c.token, now, now.Add(c.Lease))
+	return c.Store.Claim(ctx, c.key, c.token, now, now.Add(c.Lease))
 }
 
 func (c *claim) run(w http.ResponseWriter, next http.Handler) {
@@ -136,15 +136,15 @@ func (c *claim) settle(handled bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.request.Context()), c.Lease)
 	defer cancel()
 	if handled {
-		c.report("finishing", c.Record.Finish(ctx, c.key, c.verifier.now().Add(c.Remember)))
+		c.report("finishing", c.Store.Finish(ctx, c.key, c.verifier.now().Add(c.Remember)))
 	} else {
-		c.report("releasing", c.Record.Release(ctx, c.key, c.token))
+		c.report("releasing", c.Store.Release(ctx, c.key, c.token))
 	}
 }
 
 func (c *claim) report(doing string, err error) {
 	if err != nil {
-		c.verifier.report(c.request, fmt.Errorf("verifier: %s an event in the record: %w", doing, err))
+		c.verifier.report(c.request, fmt.Errorf("verifier: %s an event in the store: %w", doing, err))
 	}
 }
 

@@ -106,36 +106,36 @@ func TestTheDefaultMemoryOutlastsTheSendersRetries(t *testing.T) {
 	})
 }
 
-// remoteRecord behaves as a database does: it heeds its context, and can be cut off.
-type remoteRecord struct {
-	verifier.Record
+// remoteStore behaves as a database does: it heeds its context, and can be cut off.
+type remoteStore struct {
+	verifier.OnceStore
 	down atomic.Bool
 }
 
-func (r *remoteRecord) reach(ctx context.Context) error {
+func (r *remoteStore) reach(ctx context.Context) error {
 	if r.down.Load() {
 		return errDatabase
 	}
 	return ctx.Err()
 }
 
-func (r *remoteRecord) Claim(ctx context.Context, key, token string, now, until time.Time) (verifier.ClaimResult, error) {
+func (r *remoteStore) Claim(ctx context.Context, key, token string, now, until time.Time) (verifier.ClaimResult, error) {
 	if err := r.reach(ctx); err != nil {
 		return 0, err
 	}
-	return r.Record.Claim(ctx, key, token, now, until)
+	return r.OnceStore.Claim(ctx, key, token, now, until)
 }
 
-func (r *remoteRecord) Finish(ctx context.Context, key string, until time.Time) error {
+func (r *remoteStore) Finish(ctx context.Context, key string, until time.Time) error {
 	if err := r.reach(ctx); err != nil {
 		return err
 	}
-	return r.Record.Finish(ctx, key, until)
+	return r.OnceStore.Finish(ctx, key, until)
 }
 
 func TestASlowHandlerKeepsItsClaimAfterTheSenderHangsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		once := verifier.Once{Record: &remoteRecord{Record: verifier.NewMemoryRecord(0)}}
+		once := verifier.Once{Store: &remoteStore{OnceStore: verifier.NewMemoryStore(0)}}
 		rc := newReceiver(t, once, func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Minute) })
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
@@ -153,14 +153,14 @@ func TestASlowHandlerKeepsItsClaimAfterTheSenderHangsUp(t *testing.T) {
 
 func TestADeadReplicasClaimLapsesBeforeInwistasLastAttempt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		shared := verifier.NewMemoryRecord(0)
-		link := &remoteRecord{Record: shared}
-		dying := newReceiver(t, verifier.Once{Record: link}, func(w http.ResponseWriter, r *http.Request) {
+		shared := verifier.NewMemoryStore(0)
+		link := &remoteStore{OnceStore: shared}
+		dying := newReceiver(t, verifier.Once{Store: link}, func(w http.ResponseWriter, r *http.Request) {
 			link.down.Store(true)
 			<-r.Context().Done()
 			w.WriteHeader(http.StatusInternalServerError)
 		})
-		healthy := newReceiver(t, verifier.Once{Record: shared}, nil)
+		healthy := newReceiver(t, verifier.Once{Store: shared}, nil)
 		first := make(chan int)
 		go func() { first <- dying.send() }()
 
@@ -176,10 +176,10 @@ func TestADeadReplicasClaimLapsesBeforeInwistasLastAttempt(t *testing.T) {
 	})
 }
 
-func TestARecordThatIsDownAnswers503(t *testing.T) {
-	record := &remoteRecord{Record: verifier.NewMemoryRecord(0)}
-	record.down.Store(true)
-	rc := newReceiver(t, verifier.Once{Record: record}, nil)
+func TestAStoreThatIsDownAnswers503(t *testing.T) {
+	store := &remoteStore{OnceStore: verifier.NewMemoryStore(0)}
+	store.down.Store(true)
+	rc := newReceiver(t, verifier.Once{Store: store}, nil)
 	assert.Equal(t, http.StatusServiceUnavailable, rc.send())
 	assert.Zero(t, rc.runs.Load())
 	assert.ErrorIs(t, <-rc.errs, errDatabase)
@@ -227,11 +227,11 @@ func TestKeys(t *testing.T) {
 	assert.Equal(t, "12061e842417d84d93629d642c5a6d35", key(signer.Stripe, "", ping), "stored keys must outlive a release")
 }
 
-func TestMemoryRecord(t *testing.T) {
-	ctx, record := t.Context(), verifier.NewMemoryRecord(3)
+func TestMemoryStore(t *testing.T) {
+	ctx, store := t.Context(), verifier.NewMemoryStore(3)
 	claim := func(key, token string, second int) verifier.ClaimResult {
 		now := epoch.Add(time.Duration(second) * time.Second)
-		result, err := record.Claim(ctx, key, token, now, now.Add(10*time.Second))
+		result, err := store.Claim(ctx, key, token, now, now.Add(10*time.Second))
 		require.NoError(t, err)
 		return result
 	}
@@ -240,18 +240,18 @@ func TestMemoryRecord(t *testing.T) {
 	assert.Equal(t, verifier.Claimed, claim("a", "first", 5), "renewed")
 	assert.Equal(t, verifier.Busy, claim("a", "second", 14))
 	assert.Equal(t, verifier.Claimed, claim("a", "second", 15), "lapsed")
-	require.NoError(t, record.Release(ctx, "a", "first"))
+	require.NoError(t, store.Release(ctx, "a", "first"))
 	assert.Equal(t, verifier.Busy, claim("a", "third", 15), "only the holder releases")
 
 	for i := range 10 {
-		require.NoError(t, record.Finish(ctx, fmt.Sprint(i), epoch.Add(time.Hour)))
+		require.NoError(t, store.Finish(ctx, fmt.Sprint(i), epoch.Add(time.Hour)))
 	}
 	assert.Equal(t, verifier.Busy, claim("a", "third", 15), "a live claim is never forgotten")
 	assert.Equal(t, verifier.Done, claim("8", "t", 15))
 	assert.Equal(t, verifier.Done, claim("9", "t", 15))
 	assert.Equal(t, verifier.Claimed, claim("7", "t", 15), "the oldest are forgotten")
 	assert.Equal(t, verifier.Claimed, claim("6", "t", 15))
-	_, err := record.Claim(ctx, "5", "t", epoch, epoch.Add(time.Second))
+	_, err := store.Claim(ctx, "5", "t", epoch, epoch.Add(time.Second))
 	assert.ErrorContains(t, err, "raise its capacity")
 	assert.Equal(t, verifier.Claimed, claim("5", "t", 25), "lapsed claims make room")
 }

@@ -55,7 +55,7 @@ func configure(scheme signer.Scheme, opts []Option) (*config, error) {
 }
 
 // WithSecrets also accepts these secrets, as during a rotation.
-// [Webhook.Secret] tells which one matched.
+// [Webhook.SecretIndex] tells which one matched.
 func WithSecrets(secrets ...string) Option {
 	return func(c *config) error {
 		c.moreSecrets = append(c.moreSecrets, secrets...)
@@ -156,7 +156,7 @@ func WithTrustedProxy() Option {
 }
 
 // WithSource names the sender in [Webhook.Key]. The default is the scheme's
-// name; two senders that share a scheme and a [Record] each need their own.
+// name; two senders that share a scheme and a [OnceStore] each need their own.
 func WithSource(name string) Option {
 	return func(c *config) error {
 		if name == "" {

@@ -161,7 +161,7 @@ func (v *Verifier) Open(r *http.Request) (*Webhook, error) {
 		return nil, err
 	}
 	w := v.Restore(tenant, match.ID, r.Header, body)
-	w.Secret = match.Secret
+	w.SecretIndex = match.SecretIndex
 	if v.scheme.Timed() {
 		w.Time = time.Unix(match.Unix, 0)
 	}

@@ -141,7 +141,7 @@ func TestAHandlerLearnsTheIDTimeAndSecret(t *testing.T) {
 	w := serve(v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		webhook, _ := verifier.FromContext(r.Context())
 		body, _ := io.ReadAll(r.Body)
-		fmt.Fprintf(w, "%s %d %d %s %s", webhook.ID(), webhook.Time.Unix(), webhook.Secret, webhook.Body, body)
+		fmt.Fprintf(w, "%s %d %d %s %s", webhook.ID(), webhook.Time.Unix(), webhook.SecretIndex, webhook.Body, body)
 	})), post(address, h, "<xml/>"))
 	assert.Equal(t, "msg_7 1789999940 2 <xml/> <xml/>", w.Body.String())
 }

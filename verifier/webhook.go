@@ -20,9 +20,9 @@ type Webhook struct {
 	Tenant string
 	// Time is the signed time of this attempt, if the scheme has one.
 	Time time.Time
-	// Secret tells which secret matched: 0 for the one given to [New], then 1
-	// and up for those of [WithSecrets]; or an index into a SecretFunc's.
-	Secret int
+	// SecretIndex tells which secret matched: 0 for the one given to [New],
+	// then 1 and up for those of [WithSecrets]; or an index into a SecretFunc's.
+	SecretIndex int
 	// Header is the request's. Only what the scheme signs can be trusted.
 	Header http.Header
 	// Body is the bytes that arrived. Do not change them.

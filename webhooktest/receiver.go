@@ -45,10 +45,10 @@ func Drop() Answer { return Answer{drop: true} }
 
 // An Attempt is a request that reached a [Receiver].
 type Attempt struct {
-	Time   time.Time // when it arrived
-	Target string    // the path and query
-	Header http.Header
-	Body   []byte
+	Time       time.Time // when it arrived
+	RequestURI string    // the path and query
+	Header     http.Header
+	Body       []byte
 	// Event is what the body holds, if it verified and could be read as one.
 	Event event.Event
 	// Err is why it did not verify, with a diagnosis. It matches package
@@ -142,7 +142,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	v := r.verifier
 	r.mu.Unlock()
 
-	a := Attempt{Time: time.Now(), Target: req.URL.RequestURI(), Header: req.Header.Clone()}
+	a := Attempt{Time: time.Now(), RequestURI: req.URL.RequestURI(), Header: req.Header.Clone()}
 	if v == nil {
 		a.Err = errNoSecret
 		r.record(a)

@@ -55,7 +55,7 @@ func TestADispatcherWorksThroughTheScriptInVirtualTime(t *testing.T) {
 		for _, a := range receiver.Attempts() {
 			assert.NoError(t, a.Err)
 			assert.Equal(t, published.ID, a.Event.ID)
-			assert.Equal(t, "/hooks?a=1", a.Target)
+			assert.Equal(t, "/hooks?a=1", a.RequestURI)
 			at = append(at, a.Time.Sub(published.Time).String())
 		}
 		assert.Equal(t, []string{"0s", "1m0s", "2m15s", "1h2m15s", "1h3m15s"}, at)

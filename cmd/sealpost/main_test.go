@@ -161,7 +161,7 @@ func received(ts *testscript.TestScript, _ bool, args []string) {
 		return
 	}
 	a := attempts[len(attempts)-1]
-	text := "target " + a.Target + "\n"
+	text := "target " + a.RequestURI + "\n"
 	for _, name := range slices.Sorted(maps.Keys(a.Header)) {
 		text += name + ": " + a.Header.Get(name) + "\n"
 	}

@@ -220,7 +220,7 @@ func TestTheRouterGetsEachTenantsEvents(t *testing.T) {
 		var router verifier.Router
 		verifier.OnType(&router, "invoice.paid", func(ctx context.Context, e event.Event, invoice struct{ Total int }) error {
 			w, _ := verifier.FromContext(ctx)
-			got <- fmt.Sprintf("%s %s %d, secret %d", w.Tenant, e.ID, invoice.Total, w.Secret)
+			got <- fmt.Sprintf("%s %s %d, secret %d", w.Tenant, e.ID, invoice.Total, w.SecretIndex)
 			return nil
 		})
 		f := newFixture(t, inbox.Config{Verifier: v, Handle: router.Route})

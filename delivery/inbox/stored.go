@@ -24,7 +24,7 @@ type head struct {
 }
 
 func encode(w *verifier.Webhook, header http.Header) []byte {
-	h := head{Tenant: []byte(w.Tenant), ID: []byte(w.ID()), Time: w.Time.UTC(), Secret: w.Secret, Header: map[string][][]byte{}}
+	h := head{Tenant: []byte(w.Tenant), ID: []byte(w.ID()), Time: w.Time.UTC(), Secret: w.SecretIndex, Header: map[string][][]byte{}}
 	for name, values := range header {
 		for _, value := range values {
 			h.Header[name] = append(h.Header[name], []byte(value))
@@ -47,7 +47,7 @@ func decode(v *verifier.Verifier, stored []byte) (*verifier.Webhook, error) {
 		}
 	}
 	w := v.Restore(string(h.Tenant), string(h.ID), header, body)
-	w.Time, w.Secret = h.Time, h.Secret
+	w.Time, w.SecretIndex = h.Time, h.Secret
 	return w, nil
 }
 

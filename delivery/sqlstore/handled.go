@@ -7,10 +7,10 @@ import (
 	"github.com/sealpost/sealpost/verifier"
 )
 
-// OnceRecord returns the record through which a receiver's replicas handle each
+// OnceStore returns the store through which a receiver's replicas handle each
 // event once, across restarts. It needs no dispatcher, and clears out old
 // entries as it adds new ones.
-func (s *Store) OnceRecord() verifier.Record { return handled{s} }
+func (s *Store) OnceStore() verifier.OnceStore { return handled{s} }
 
 type handled struct{ store *Store }
 

@@ -18,10 +18,10 @@ import (
 	"github.com/sealpost/sealpost/verifier"
 )
 
-func TestTheOnceRecordAgreesWithTheOneInMemory(t *testing.T) {
+func TestTheOnceStoreAgreesWithTheOneInMemory(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d database) {
 		ctx, now := t.Context(), time.Unix(1_790_000_000, 0)
-		stored, model := d.migrated(t).OnceRecord(), verifier.NewMemoryRecord(0)
+		stored, model := d.migrated(t).OnceStore(), verifier.NewMemoryStore(0)
 		random := rand.New(rand.NewPCG(1, 1))
 		for step := range 300 {
 			key, token := "key"+strconv.Itoa(random.IntN(3)), "token"+strconv.Itoa(random.IntN(2))
@@ -59,7 +59,7 @@ func TestAHundredCopiesAcrossReplicasAreHandledOnce(t *testing.T) {
 		for i := range replicas {
 			v, err := verifier.New(signer.Stripe, secret)
 			require.NoError(t, err)
-			once := verifier.Once{Record: d.migrated(t).OnceRecord()}
+			once := verifier.Once{Store: d.migrated(t).OnceStore()}
 			replicas[i] = v.Middleware(once.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { runs.Add(1) })))
 		}
 		var wg sync.WaitGroup

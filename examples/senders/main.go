@@ -83,8 +83,8 @@ func newHandler(getenv func(string) string, logger *slog.Logger) (http.Handler, 
 		return nil
 	})
 
-	// One record serves all, since its keys include the sender.
-	once := verifier.Once{Record: verifier.NewMemoryRecord(100_000)}
+	// One store serves all, since its keys include the sender.
+	once := verifier.Once{Store: verifier.NewMemoryStore(100_000)}
 	hook := verifier.WithErrorHook(func(r *http.Request, err error) { logger.Warn("not handled", "route", r.Pattern, "error", err) })
 	mux, mounted := http.NewServeMux(), false
 	for scheme, router := range routers {

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// Record is what [Once] remembers: for each key, a token, a time until which
-// the entry counts, and whether the event is done. An entry whose time is not
-// after now counts as absent, and may be deleted.
+// A OnceStore keeps what [Once] remembers: for each [Webhook.Key], a token, a
+// time until which the entry counts, and whether the event is done. An entry
+// whose time is not after now counts as absent, and may be deleted.
 //
 // Keys and tokens are ASCII, of at most 64 bytes. Each method must be atomic
-// among all the processes that share the record.
-type Record interface {
+// among all the processes that share the store.
+type OnceStore interface {
 	// Claim stores (token, until, not done) and returns Claimed if key is absent,
 	// or is held by this same token and not done, which is how a claim is renewed.
 	// Otherwise it changes nothing, and returns Done or Busy.
@@ -26,7 +26,7 @@ type Record interface {
 	Release(ctx context.Context, key, token string) error
 }
 
-// ClaimResult is the answer to [Record.Claim].
+// ClaimResult is the answer to [OnceStore.Claim].
 type ClaimResult int
 
 // The zero ClaimResult is Busy, which neither runs an event nor drops it.
@@ -38,17 +38,17 @@ const (
 
 const defaultCapacity = 100_000
 
-// NewMemoryRecord returns a Record for one process. It holds at most capacity
+// NewMemoryStore returns a OnceStore for one process. It holds at most capacity
 // events, or 100,000 if that is not positive. When full, it forgets the oldest
 // finished event, never one that is being handled.
-func NewMemoryRecord(capacity int) Record {
+func NewMemoryStore(capacity int) OnceStore {
 	if capacity <= 0 {
 		capacity = defaultCapacity
 	}
-	return &memoryRecord{capacity: capacity, entries: make(map[string]*memoryEntry)}
+	return &memoryStore{capacity: capacity, entries: make(map[string]*memoryEntry)}
 }
 
-type memoryRecord struct {
+type memoryStore struct {
 	capacity int
 
 	mu            sync.Mutex
@@ -63,7 +63,7 @@ type memoryEntry struct {
 	element    *list.Element
 }
 
-func (m *memoryRecord) Claim(_ context.Context, key, token string, now, until time.Time) (ClaimResult, error) {
+func (m *memoryStore) Claim(_ context.Context, key, token string, now, until time.Time) (ClaimResult, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.dropLapsed(&m.claimed, now)
@@ -82,13 +82,13 @@ func (m *memoryRecord) Claim(_ context.Context, key, token string, now, until ti
 	return Claimed, nil
 }
 
-func (m *memoryRecord) Finish(_ context.Context, key string, until time.Time) error {
+func (m *memoryStore) Finish(_ context.Context, key string, until time.Time) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.put(&memoryEntry{key: key, until: until, list: &m.done})
 }
 
-func (m *memoryRecord) Release(_ context.Context, key, token string) error {
+func (m *memoryStore) Release(_ context.Context, key, token string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if e := m.entries[key]; e != nil && e.list == &m.claimed && e.token == token {
@@ -97,12 +97,12 @@ func (m *memoryRecord) Release(_ context.Context, key, token string) error {
 	return nil
 }
 
-func (m *memoryRecord) put(e *memoryEntry) error {
+func (m *memoryStore) put(e *memoryEntry) error {
 	if old := m.entries[e.key]; old != nil {
 		m.drop(old)
 	} else if len(m.entries) >= m.capacity {
 		if m.done.Len() == 0 {
-			return fmt.Errorf("all %d places in the memory record are being handled; raise its capacity", m.capacity)
+			return fmt.Errorf("all %d places in the memory store are being handled; raise its capacity", m.capacity)
 		}
 		m.drop(oldest(&m.done))
 	}
@@ -111,13 +111,13 @@ func (m *memoryRecord) put(e *memoryEntry) error {
 	return nil
 }
 
-func (m *memoryRecord) dropLapsed(l *list.List, now time.Time) {
+func (m *memoryStore) dropLapsed(l *list.List, now time.Time) {
 	for l.Len() > 0 && !oldest(l).until.After(now) {
 		m.drop(oldest(l))
 	}
 }
 
-func (m *memoryRecord) drop(e *memoryEntry) {
+func (m *memoryStore) drop(e *memoryEntry) {
 	e.list.Remove(e.element)
 	delete(m.entries, e.key)
 }
