@@ -11,12 +11,12 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/sealpost/sealpost/internal/credential"
 	"github.com/sealpost/sealpost/verifier"
 )
 
@@ -115,7 +115,7 @@ type arrival struct {
 func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a := arrival{Time: time.Now(), Method: r.Method, Path: r.URL.EscapedPath(), Headers: flatten(r.Header)}
 	for name := range a.Headers {
-		if isCredential(name) {
+		if credential.InHeader(name) {
 			a.Headers[name] = "[redacted]"
 		}
 	}
@@ -144,12 +144,6 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if l.seen.Add(1) == l.count {
 		l.stop()
 	}
-}
-
-func isCredential(header string) bool {
-	return slices.ContainsFunc([]string{"auth", "cookie", "key", "password", "secret", "token"}, func(word string) bool {
-		return strings.Contains(strings.ToLower(header), word)
-	})
 }
 
 func (a *arrival) lines() []string {

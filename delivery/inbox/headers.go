@@ -7,17 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sealpost/sealpost/internal/credential"
 	"github.com/sealpost/sealpost/verifier"
 )
 
-var (
-	// credential matches the lower-case names of headers that may let their
-	// holder in. A signature is one, as it lets a request be replayed, and so is
-	// a proxy's copy of the URL, whose query may hold a token.
-	credential = regexp.MustCompile(`auth|cookie|token|secret|pass|credential|session|signature|hmac|jwt|oidc|bearer|key|referer|[-_](uri|url|path)$`)
-	// harmless matches those among them that only name an event or its type.
-	harmless = regexp.MustCompile(`idempotency[-_](key|token)$|^x-event-key$`)
-)
+// signatures matches the names of signature headers, whose values let a request
+// be replayed.
+var signatures = regexp.MustCompile(`(?i)signature|hmac`)
 
 // keptHeader returns the headers to store. It fails if the event would read
 // differently without the others, since a router would then drop it unseen.
@@ -54,6 +50,5 @@ func (in *Inbox) keeps(name string, isSignature bool) bool {
 	if in.headers != nil {
 		return slices.ContainsFunc(in.headers, func(listed string) bool { return strings.EqualFold(strings.TrimSpace(listed), name) })
 	}
-	name = strings.ToLower(name)
-	return !isSignature && (!credential.MatchString(name) || harmless.MatchString(name))
+	return !isSignature && !signatures.MatchString(name) && !credential.InHeader(name)
 }
