@@ -219,3 +219,9 @@ func TestFailsStoresThatAreBrokenOnPurpose(t *testing.T) {
 		})
 	}
 }
+
+func TestAPanicNamesTheStoresMethodAndNotTheSuite(t *testing.T) {
+	err := storetest.TestStore(t.Context(), panics{memstore.New()})
+	require.ErrorContains(t, err, "panics.DeleteTenant (")
+	require.NotContains(t, err.Error(), "trial.go")
+}

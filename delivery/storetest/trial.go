@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/debug"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -128,11 +128,30 @@ func catch(f func()) (err error) {
 		case failure:
 			err = v.error
 		default:
-			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+			err = fmt.Errorf("panic: %v%s", v, panicSite())
 		}
 	}()
 	f()
 	return nil
+}
+
+// panicSite lists the calls from a panic up to the suite's own code, which would
+// only bury the store's. It is for the function that recovered.
+func panicSite() string {
+	pcs := make([]uintptr, 32)
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])
+	var site strings.Builder
+	for more := true; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		if site.Len() > 0 && strings.Contains(f.Function, "/delivery/storetest.") {
+			break
+		}
+		if !strings.HasPrefix(f.Function, "runtime.") {
+			fmt.Fprintf(&site, "\n\t\tin %s (%s:%d)", f.Function, f.File, f.Line)
+		}
+	}
+	return site.String()
 }
 
 func must(what string, err error) {
