@@ -67,6 +67,51 @@ func ExampleRouter() {
 	// 200
 }
 
+func ExampleOnType() {
+	v, err := verifier.New(signer.Stripe, "whsec_right")
+	if err != nil {
+		log.Fatal(err)
+	}
+	type invoice struct {
+		ID    string `json:"id"`
+		Total int    `json:"total"`
+	}
+	var router verifier.Router
+	verifier.OnType(&router, "invoice.paid", func(_ context.Context, _ event.Event, in invoice) error {
+		fmt.Println(in.ID, "paid", in.Total) // Stripe's data.object
+		return nil
+	})
+
+	deliver(v.Middleware(&router), signer.Stripe, "whsec_right", "/",
+		`{"id":"evt_1","type":"invoice.paid","data":{"object":{"id":"in_1","total":1200}}}`)
+	// Output:
+	// in_1 paid 1200
+	// 200
+}
+
+func ExampleOnce() {
+	v, err := verifier.New(signer.Stripe, "whsec_right")
+	if err != nil {
+		log.Fatal(err)
+	}
+	calls := 0
+	handler := v.Middleware(verifier.Once{}.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if calls++; calls == 1 {
+			w.WriteHeader(http.StatusInternalServerError) // releases the event for the next attempt
+		}
+	})))
+
+	for range 3 {
+		deliver(handler, signer.Stripe, "whsec_right", "/", `{"id":"evt_1"}`)
+	}
+	fmt.Println(calls, "calls")
+	// Output:
+	// 500
+	// 200
+	// 200
+	// 2 calls
+}
+
 func ExampleNewPerRequest() {
 	secrets := map[string][]string{"north": {"whsec_north"}, "south": {"whsec_south"}}
 	v, err := verifier.NewPerRequest(signer.Inwista, func(r *http.Request) (string, []string, error) {
