@@ -109,5 +109,12 @@ func (s signal) raise() {
 	}
 }
 
+func (s signal) lower() {
+	select {
+	case <-s:
+	default:
+	}
+}
+
 // now is the time at the precision that every store keeps.
 func now() time.Time { return time.Now().Truncate(time.Microsecond) }

@@ -109,8 +109,8 @@ func (t *Tenant) ImportEndpoint(ctx context.Context, id, secret string, spec End
 	e.settings.Secrets = []datedSecret{{Secret: d.keys.seal(d.label(&e), []byte(secret))}}
 
 	err := d.store.AddEndpoint(ctx, d.name, e.record(), d.limits.Endpoints)
-	if errors.Is(err, ErrTooMany) {
-		err = fmt.Errorf("%w: a tenant may have %d (Limits.Endpoints)", ErrTooMany, d.limits.Endpoints)
+	if errors.Is(err, ErrTooManyEndpoints) {
+		err = fmt.Errorf("%w: a tenant may have %d (Limits.Endpoints)", ErrTooManyEndpoints, d.limits.Endpoints)
 	}
 	if err != nil {
 		return Endpoint{}, err

@@ -116,7 +116,7 @@ func TestATenantHasALimitedNumberOfEndpoints(t *testing.T) {
 			r.add("a", spec{})
 		}
 		err := third(r.acme.AddEndpoint(r.ctx, spec{URL: urlOf("a")}))
-		assert.ErrorIs(t, err, delivery.ErrTooMany)
+		assert.ErrorIs(t, err, delivery.ErrTooManyEndpoints)
 		assert.ErrorContains(t, err, fmt.Sprintf("%d (Limits.Endpoints)", want))
 		r.addTo(r.Tenant("other"), "a", spec{})
 	}

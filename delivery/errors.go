@@ -14,8 +14,8 @@ var (
 	ErrNotFound = errors.New("delivery: not found")
 	// ErrExists means that the tenant already has an endpoint with that id.
 	ErrExists = errors.New("delivery: endpoint id is taken")
-	// ErrTooMany means that the tenant has as many endpoints as [Limits] allows.
-	ErrTooMany = errors.New("delivery: too many endpoints")
+	// ErrTooManyEndpoints means that the tenant has as many endpoints as [Limits] allows.
+	ErrTooManyEndpoints = errors.New("delivery: too many endpoints")
 	// ErrWrongEncryptionKey means that none of Config.EncryptionKeys opens a stored secret.
 	ErrWrongEncryptionKey = errors.New("delivery: wrong encryption key")
 )

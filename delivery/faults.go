@@ -12,7 +12,8 @@ import (
 type task int
 
 const (
-	taskDispatch task = iota
+	taskClaim task = iota
+	taskRecord
 	taskOpen
 	taskOutbox
 	taskUpkeep
@@ -20,7 +21,7 @@ const (
 )
 
 func (t task) String() string {
-	return [...]string{"dispatching", "opening an endpoint", "relaying the outbox", "applying retention"}[t]
+	return [...]string{"claiming", "recording", "opening an endpoint", "relaying the outbox", "applying retention"}[t]
 }
 
 // faults holds each task's error until the task next succeeds.
@@ -60,9 +61,13 @@ func (d *Dispatcher) report(ctx context.Context, t task, err error) (failed bool
 	return err != nil
 }
 
-// Health returns nil if the store answers and nothing in Run is failing. A
+const healthTimeout = 5 * time.Second
+
+// Health returns nil if the store answers within five seconds and nothing in Run is failing. A
 // receiver that fails does not count.
 func (d *Dispatcher) Health(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
 	records, err := d.store.Endpoints(ctx, d.name, EndpointQuery{Limit: 1})
 	if err != nil {
 		return fmt.Errorf("delivery: reading the store: %w", err)

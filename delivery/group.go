@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -13,13 +14,17 @@ const (
 	groupBytes  = 4 << 20
 )
 
+// crowd is how many must be waiting for a second commit to start beside the first.
+const crowd = 12
+
 // A group lets concurrent publishers share a commit. One of them, the leader,
 // commits for all who gathered during the commit before, and then hands the
-// lead to the next in line. It needs no timer and no goroutine.
+// lead to the next in line. It needs no timer and no goroutine. Under load two
+// commits overlap, so that one is prepared while the store works on the other.
 type group struct {
 	mu      sync.Mutex
 	waiting []*publisher
-	led     bool
+	commits int // under way
 }
 
 // A publisher is one call, with drafts of one tenant.
@@ -44,9 +49,7 @@ func (g *group) do(ctx context.Context, drafts []draft, commit commitFunc) error
 	p := &publisher{drafts: drafts, called: make(chan bool, 1)}
 	g.mu.Lock()
 	g.waiting = append(g.waiting, p)
-	if !g.led {
-		g.handOver()
-	}
+	g.handOver()
 	g.mu.Unlock()
 
 	select {
@@ -68,6 +71,9 @@ func (g *group) do(ctx context.Context, drafts []draft, commit commitFunc) error
 
 // lead commits for the front of the line, where the leader itself stands.
 func (g *group) lead(ctx context.Context, commit commitFunc) {
+	// Those whom the last commit released may be about to publish again. Letting
+	// them run first makes one full group out of two halves.
+	runtime.Gosched()
 	g.mu.Lock()
 	n := 0
 	for events, size := 0, 0; n < len(g.waiting) && events < groupEvents && size < groupBytes; n++ {
@@ -78,6 +84,8 @@ func (g *group) lead(ctx context.Context, commit commitFunc) {
 	}
 	members := slices.Clone(g.waiting[:n])
 	g.waiting = slices.Delete(g.waiting, 0, n)
+	g.commits++
+	g.handOver()
 	g.mu.Unlock()
 
 	err := errAlone // stands if the store panics
@@ -92,6 +100,7 @@ func (g *group) lead(ctx context.Context, commit commitFunc) {
 			p.called <- false
 		}
 		g.mu.Lock()
+		g.commits--
 		g.handOver()
 		g.mu.Unlock()
 	}()
@@ -103,14 +112,13 @@ func (g *group) leave(p *publisher) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.waiting = slices.DeleteFunc(g.waiting, func(other *publisher) bool { return other == p })
-	if p.leads {
-		g.handOver()
-	}
+	g.handOver()
 }
 
-// handOver makes the first in line the leader. The caller holds the mutex.
+// handOver makes the first in line a leader, if one is wanted. The caller holds the mutex.
 func (g *group) handOver() {
-	if g.led = len(g.waiting) > 0; g.led {
+	wanted := g.commits == 0 && len(g.waiting) > 0 || g.commits == 1 && len(g.waiting) >= crowd
+	if wanted && !g.waiting[0].leads {
 		g.waiting[0].leads = true
 		g.waiting[0].called <- true
 	}

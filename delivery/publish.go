@@ -151,7 +151,7 @@ func (d *Dispatcher) commit(ctx context.Context, publishers []*publisher) error 
 func (d *Dispatcher) endpointsOf(ctx context.Context, tenants []string) (map[string][]EndpointRecord, error) {
 	slices.Sort(tenants)
 	tenants = slices.Compact(tenants)
-	records, err := d.store.Endpoints(ctx, d.name, EndpointQuery{Tenants: tenants})
+	records, err := d.store.Endpoints(ctx, d.name, EndpointQuery{Tenants: tenants, SettingsOnly: true})
 	if err != nil {
 		return nil, fmt.Errorf("delivery: reading endpoints: %w", err)
 	}

@@ -302,12 +302,12 @@ func TestConcurrentPublishers(t *testing.T) {
 	virtual(t, "share a commit", func(t *testing.T) {
 		r, commits := slowCommits(t)
 		assert.NoError(t, errors.Join(r.lineUp(fine(100), nil)...))
-		assert.EqualValues(t, 2, commits.Load())
+		assert.EqualValues(t, 3, commits.Load(), "the first alone, a crowd beside it, and the rest")
 	})
 	virtual(t, "in groups of bounded size", func(t *testing.T) {
 		r, commits := slowCommits(t)
 		assert.NoError(t, errors.Join(r.lineUp(fine(300), nil)...))
-		assert.EqualValues(t, 3, commits.Load())
+		assert.EqualValues(t, 4, commits.Load(), "the rest are too many for one")
 	})
 	// Publisher 0 commits alone during the first second. In the next,
 	// publisher 1 leads the others.

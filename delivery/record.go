@@ -17,34 +17,24 @@ const (
 	recordPatience = time.Minute
 )
 
-// record stores every outcome that has gathered, in one write, and frees its
-// slot.
-func (r *runner) record(storing context.Context) error {
-	for len(r.finished) > 0 {
-		r.unrecorded = append(r.unrecorded, <-r.finished)
-	}
-	if len(r.unrecorded) == 0 {
-		return nil
-	}
-	settlements := r.gather(storing)
+// record stores a batch of outcomes in one write, and tries until it has. What it
+// gives up on is sent again, as its lease lapses.
+func (r *runner) record(storing context.Context, jobs []*job) {
+	settlements := r.gather(storing, jobs)
 	reports := make([]Report, len(settlements))
 	for i, s := range settlements {
 		ep := &s.jobs[0].lease.Endpoint
 		reports[i] = Report{Tenant: ep.Tenant, EndpointID: ep.ID, Results: s.results, Update: s.update}
 	}
-	ctx, cancel := context.WithTimeout(storing, storeTimeout)
-	defer cancel()
-	err := r.store.Record(ctx, r.name, reports)
-
-	r.unrecorded = slices.DeleteFunc(r.unrecorded, func(j *job) bool {
-		if err != nil && time.Since(j.until) < recordPatience {
-			return false
+	write := func() error {
+		ctx, cancel := context.WithTimeout(storing, storeTimeout)
+		defer cancel()
+		return r.store.Record(ctx, r.name, reports)
+	}
+	for failures := 1; r.report(storing, taskRecord, write()); failures++ {
+		if time.Since(jobs[len(jobs)-1].until) >= recordPatience || !sleep(storing.Done(), backOff(failures)) {
+			return
 		}
-		r.slots.add(&j.lease.Endpoint, -1)
-		return true
-	})
-	if err != nil {
-		return err
 	}
 	var notices []Notice
 	for _, s := range settlements {
@@ -53,29 +43,24 @@ func (r *runner) record(storing context.Context) error {
 	if len(notices) > 0 {
 		r.notices <- notices
 	}
-	return nil
 }
 
-// gather groups the unrecorded jobs by endpoint.
-func (r *runner) gather(ctx context.Context) []*settlement {
+// gather groups jobs by endpoint.
+func (d *Dispatcher) gather(ctx context.Context, jobs []*job) []*settlement {
 	var settlements []*settlement
 	byEndpoint := map[endpointKey]*settlement{}
-	for _, j := range r.unrecorded {
-		ep := &j.lease.Endpoint
-		key := endpointKey{ep.Tenant, ep.ID}
+	for _, j := range jobs {
+		key := endpointKey{j.lease.Endpoint.Tenant, j.lease.Endpoint.ID}
 		s := byEndpoint[key]
 		if s == nil {
-			s = &settlement{d: r.Dispatcher}
+			s = &settlement{d: d}
 			byEndpoint[key] = s
 			settlements = append(settlements, s)
 		}
 		s.jobs, s.results = append(s.jobs, j), append(s.results, j.result)
 		if j.unfit != nil && !s.unfit {
 			s.unfit = true
-			r.report(ctx, taskOpen, j.unfit)
-		}
-		if a := j.result.Attempt; a != nil && a.Duration >= r.profile.Timeout && !ep.Lane.Slow {
-			r.slots.waryUntil = time.Now().Add(r.profile.Timeout)
+			d.report(ctx, taskOpen, j.unfit)
 		}
 	}
 	return settlements

@@ -14,6 +14,10 @@ const (
 	leaseMargin = 15 * time.Second
 	// lastWrite is how long a drained Run keeps trying to record.
 	lastWrite = 5 * time.Second
+	// recordStall is how long a record may take before claims wait for it.
+	recordStall = time.Second
+	// smallBatch is how many jobs are too few to hold up a write for.
+	smallBatch = 16
 	// noticeBacklog is how many batches of notices may wait for Config.Observe.
 	noticeBacklog = 64
 )
@@ -42,10 +46,17 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	r := &runner{
 		Dispatcher: d,
 		slots:      newSlots(d.limits.InFlight),
+		crew:       crew{batches: make(chan batch, d.limits.InFlight)},
 		finished:   make(chan *job, d.limits.InFlight),
 		notices:    make(chan []Notice, noticeBacklog),
 	}
 	var wg sync.WaitGroup
+	wg.Go(func() {
+		r.crew.run(func(j *job) {
+			d.attempt(sending, j)
+			r.finished <- j
+		})
+	})
 	wg.Go(func() { d.upkeep(ctx) })
 	if outbox, ok := d.store.(OutboxStore); ok {
 		wg.Go(func() { d.relayOutbox(ctx, outbox) })
@@ -69,79 +80,116 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 
 	r.dispatch(ctx, sending, storing)
 	r.finish(storing)
-	r.workers.Wait()
+	close(r.crew.batches)
 	close(r.notices)
 	wg.Wait()
 	return nil
 }
 
-// A runner is the state of one Run. Its loop alone claims and records, each
-// time for whatever gathered while it last did, and starts a worker per lease.
+// A runner is the state of one Run. Its loop claims, starts the attempts, and has
+// their outcomes recorded, each time for whatever gathered while it last did.
 type runner struct {
 	*Dispatcher
-	slots      *slots
-	workers    sync.WaitGroup
-	finished   chan *job // has room for every slot, so a worker never waits
-	unrecorded []*job
-	notices    chan []Notice
+	slots       *slots
+	crew        crew
+	tick        time.Duration // the crew's, from the last claim
+	finished    chan *job     // has room for every slot, so a worker never waits
+	recorded    chan struct{} // closed when the record under way ends; nil if there is none
+	recordBegan time.Time
+	notices     chan []Notice
 }
 
-// dispatch records and claims until ctx ends, and sleeps when it can do neither.
+// dispatch keeps the slots full until ctx ends, and sleeps when nothing is due.
 func (r *runner) dispatch(ctx, sending, storing context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for failures := 0; ctx.Err() == nil; {
-		var claimed Claimed
-		err := r.record(storing)
-		if err == nil && ctx.Err() == nil {
-			claimed, err = r.claim(sending)
-		}
-		if r.report(storing, taskDispatch, err) {
-			failures++
-			sleep(ctx.Done(), backOff(failures))
-			continue
-		}
-		failures = 0
-
-		timer.Stop()
-		if !claimed.Next.IsZero() {
-			timer.Reset(time.Until(claimed.Next))
+	var claimed Claimed
+	for failures, due := 0, true; ctx.Err() == nil; {
+		// While outcomes cannot be stored, sending more would only make repeats.
+		stalled := r.recorded != nil && time.Since(r.recordBegan) > recordStall
+		if due && !stalled && r.slots.free() > 0 {
+			var err error
+			if claimed, err = r.claim(sending); r.report(storing, taskClaim, err) {
+				failures++
+				claimed.Next = time.Now().Add(backOff(failures))
+			} else {
+				failures = 0
+			}
+			if timer.Stop(); !claimed.Next.IsZero() {
+				timer.Reset(time.Until(claimed.Next))
+			}
+			due = false
 		}
 		select {
-		case j := <-r.finished:
-			r.unrecorded = append(r.unrecorded, j)
+		case j := <-r.arrivals():
+			r.collect(storing, j)
+		case <-r.recorded:
+			r.recorded, due = nil, true
+			if len(r.finished) > 0 {
+				r.collect(storing, <-r.finished)
+			}
 		case <-r.work:
+			due = due || failures == 0
 		case <-claimed.Changed:
+			due, claimed.Changed = true, nil
 		case <-timer.C:
+			due = true
 		case <-ctx.Done():
 		}
 	}
 }
 
-// finish records the attempts still in flight. What it cannot record is sent
-// again when its lease lapses.
+// finish waits for the attempts in flight, and for their outcomes to be recorded.
 func (r *runner) finish(storing context.Context) {
-	for failures := 0; r.slots.used > 0 && storing.Err() == nil; {
-		if len(r.unrecorded) == 0 {
-			r.unrecorded = append(r.unrecorded, <-r.finished)
-		}
-		if r.report(storing, taskDispatch, r.record(storing)) {
-			failures++
-			sleep(storing.Done(), backOff(failures))
+	for r.slots.used > 0 || r.recorded != nil {
+		select {
+		case j := <-r.arrivals():
+			r.collect(storing, j)
+		case <-r.recorded:
+			r.recorded = nil
 		}
 	}
 }
 
+// arrivals is nil while a record is under way. Finished attempts keep their slots
+// until the next one starts.
+func (r *runner) arrivals() <-chan *job {
+	if r.recorded != nil {
+		return nil
+	}
+	return r.finished
+}
+
+// collect starts to record all the attempts that have finished. It frees their
+// slots, so that the next claim runs beside it.
+func (r *runner) collect(storing context.Context, first *job) {
+	// While most are still waiting to start, a write now would only be a small one.
+	for r.tick > 0 && int(r.crew.waiting.Load()) > len(r.finished)+smallBatch {
+		time.Sleep(r.tick / 4)
+	}
+	jobs := []*job{first}
+	for len(r.finished) > 0 {
+		jobs = append(jobs, <-r.finished)
+	}
+	for _, j := range jobs {
+		ep := &j.lease.Endpoint
+		r.slots.give(ep)
+		if a := j.result.Attempt; a != nil && a.Duration >= r.profile.Timeout && !ep.Lane.Slow {
+			r.slots.waryUntil = time.Now().Add(r.profile.Timeout)
+		}
+	}
+	recorded := make(chan struct{})
+	r.recorded, r.recordBegan = recorded, time.Now()
+	go func() {
+		defer close(recorded)
+		r.record(storing, jobs)
+	}()
+}
+
 // claim leases as much as the free slots allow, and starts on it.
 func (r *runner) claim(sending context.Context) (Claimed, error) {
-	select {
-	case <-r.work: // this claim answers it
-	default:
-	}
+	r.work.lower() // this claim answers it
 	c := r.slots.claim(time.Now())
-	if c.Limit == 0 {
-		return Claimed{}, nil
-	}
 	c.Until, c.Token = c.Now.Add(r.profile.Timeout+leaseMargin), rand.Int64()
 	ctx, cancel := context.WithTimeout(sending, leaseMargin)
 	defer cancel()
@@ -151,14 +199,12 @@ func (r *runner) claim(sending context.Context) (Claimed, error) {
 	}
 	jobs := make([]job, len(claimed.Leases))
 	for i := range jobs {
-		j := &jobs[i]
-		j.lease, j.until, j.result.Token = &claimed.Leases[i], c.Until, c.Token
-		r.slots.add(&j.lease.Endpoint, 1)
-		r.workers.Go(func() {
-			r.attempt(sending, j)
-			r.finished <- j
-		})
+		jobs[i] = job{lease: &claimed.Leases[i], until: c.Until, result: Result{Token: c.Token}}
+		r.slots.take(&claimed.Leases[i].Endpoint)
 	}
+	// A wait shorter than the store's own costs nothing that would be noticed.
+	r.tick = min(time.Since(c.Now), maxTick)
+	r.crew.add(batch{jobs: jobs, tick: r.tick})
 	return claimed, nil
 }
 

@@ -357,3 +357,34 @@ func TestATestEventThatCannotBeLoggedStillShowsItsAttempt(t *testing.T) {
 	assert.ErrorContains(t, err, "sent, but not logged")
 	assert.Equal(t, delivery.OutcomeSuccess, attempt.Outcome)
 }
+
+func TestHealthGivesUpOnASilentStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newFaultyStore()
+		store.fail(silent, "Endpoints")
+		start := time.Now()
+		assert.ErrorIs(t, idle(t, delivery.Config{Store: store}).Health(t.Context()), context.DeadlineExceeded)
+		assert.Equal(t, 5*time.Second, time.Since(start))
+	})
+}
+
+// laggingStore takes a millisecond to claim, as a database does. Attempts then
+// start on few goroutines, and not all at once.
+type laggingStore struct{ delivery.Store }
+
+func (s laggingStore) Claim(ctx context.Context, name string, c delivery.Claim) (delivery.Claimed, error) {
+	time.Sleep(time.Millisecond)
+	return s.Store.Claim(ctx, name, c)
+}
+
+func TestRequestsThatHangHoldUpTheRestOfTheirClaimOnlyBriefly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := running(t, delivery.Config{Store: laggingStore{newFaultyStore()}})
+		r.add("a", spec{MaxInFlight: 128})
+		r.wire.on("a", after(time.Hour, status(200)))
+		r.flood(r.acme, 128)
+		pass(20 * time.Millisecond)
+		now, _ := r.wire.inFlight("a")
+		assert.Equal(t, 128, now)
+	})
+}

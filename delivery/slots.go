@@ -10,6 +10,10 @@ type slots struct {
 	used, slow int
 	tenants    map[string]int
 
+	// crowded is a tenant that has just reached its share. It is likely to be most
+	// of the next claim too, which then need not look at more than it can take.
+	crowded string
+
 	// waryUntil is set when an endpoint begins to time out. Others may be about
 	// to, so until then a turn is one delivery, which finds them all out with
 	// the fewest slots.
@@ -20,21 +24,35 @@ func newSlots(limit int) *slots {
 	return &slots{limit: limit, tenantLimit: max(limit/4, 1), slowLimit: max(limit/2, 1), tenants: map[string]int{}}
 }
 
-// add takes n slots for an endpoint, or gives them back if n is negative.
-func (s *slots) add(ep *EndpointRecord, n int) {
-	s.used += n
+func (s *slots) free() int { return s.limit - s.used }
+
+func (s *slots) take(ep *EndpointRecord) {
+	s.used++
 	if ep.Lane.Slow {
-		s.slow += n
+		s.slow++
 	}
-	if s.tenants[ep.Tenant] += n; s.tenants[ep.Tenant] == 0 {
+	if s.tenants[ep.Tenant]++; s.tenants[ep.Tenant] == s.tenantLimit {
+		s.crowded = ep.Tenant
+	}
+}
+
+func (s *slots) give(ep *EndpointRecord) {
+	s.used--
+	if ep.Lane.Slow {
+		s.slow--
+	}
+	if s.tenants[ep.Tenant]--; s.tenants[ep.Tenant] == 0 {
 		delete(s.tenants, ep.Tenant)
 	}
 }
 
-// claim offers the free slots. What it grants is not taken until add is called,
+// claim offers the free slots. What it grants is not taken until take is called,
 // so a claim that fails costs nothing.
 func (s *slots) claim(now time.Time) Claim {
-	free, slowFree := s.limit-s.used, s.slowLimit-s.slow
+	free, slowFree := s.free(), s.slowLimit-s.slow
+	if room := s.tenantLimit - s.tenants[s.crowded]; s.crowded != "" && room > 0 {
+		free, s.crowded = min(free, room), ""
+	}
 	c := Claim{Now: now, Limit: free, Turn: free, SkipSlow: slowFree <= 0}
 	if now.Before(s.waryUntil) {
 		c.Turn = 1

@@ -23,7 +23,7 @@ import (
 // [OrderingStore], [OutboxStore] and [StatsStore] are optional additions.
 type Store interface {
 	// AddEndpoint stores a new endpoint. It returns [ErrExists] if the tenant
-	// has one with that id, or else [ErrTooMany] if it has limit of them.
+	// has one with that id, or else [ErrTooManyEndpoints] if it has limit of them.
 	AddEndpoint(ctx context.Context, name string, ep EndpointRecord, limit int) error
 
 	// UpdateEndpoint lets update change an endpoint's Settings and Lane. If
@@ -126,6 +126,8 @@ type EndpointQuery struct {
 	// AfterTenant and AfterID start the list after that endpoint.
 	AfterTenant, AfterID string
 	Limit                int
+	// SettingsOnly lets the store leave each Lane zero.
+	SettingsOnly bool
 }
 
 // An EventRecord is an event as a [Store] receives it. The body is kept once,

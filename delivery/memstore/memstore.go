@@ -122,7 +122,7 @@ func (s *Store) AddEndpoint(ctx context.Context, name string, ep delivery.Endpoi
 			return delivery.ErrExists
 		}
 		if len(t.lanes) >= limit {
-			return delivery.ErrTooMany
+			return delivery.ErrTooManyEndpoints
 		}
 		t.lanes[ep.ID] = newLane(ep)
 		return nil

@@ -69,7 +69,7 @@ func (c *call) explain(err error) *problem {
 	if errors.Is(err, delivery.ErrNotFound) {
 		return errNotFound
 	}
-	if errors.Is(err, delivery.ErrTooMany) {
+	if errors.Is(err, delivery.ErrTooManyEndpoints) {
 		if all, err := c.tenant.Endpoints(c.r.Context()); err == nil {
 			return conflict(fmt.Sprintf("You have %s, and cannot have more. Delete one that you no longer need.", count(len(all), "endpoint", "endpoints")))
 		}

@@ -20,38 +20,39 @@ const (
 
 // Claim implements [delivery.Store]. With nothing to do, it is one read.
 func (s *Store) Claim(ctx context.Context, name string, req delivery.Claim) (delivery.Claimed, error) {
-	eligible := where{}
+	var eligible where
 	eligible.and(true, "l.name = ?", name)
 	eligible.and(req.SkipSlow, "NOT l.slow")
 	eligible.and(len(req.SkipTenants) > 0, "NOT (l.tenant = ANY(?))", s.dialect.strings(req.SkipTenants))
 
-	now, horizon := micros(req.Now), req.Now.Add(s.poll)
-	var due, woken sql.NullInt64
-	if err := s.use(ctx, func(c *conn) error {
-		return c.query(into(&due, &woken), `SELECT
-			(SELECT l.due FROM sealpost_lanes AS l`+eligible.String()+` AND l.due <= ? ORDER BY l.due LIMIT 1),
-			(SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT 1)`,
-			append(slices.Clone(eligible.args), micros(horizon), name)...)
-	}); err != nil {
-		return delivery.Claimed{}, err
-	}
-	anyDue := due.Valid && due.Int64 <= now
-	if !anyDue && !woken.Valid {
-		if due.Valid {
-			horizon = time.UnixMicro(due.Int64)
+	// Right after a publish there is work, so looking first would only delay it.
+	now, anyDue, woken := micros(req.Now), true, true
+	if !s.enqueued.Swap(false) {
+		next := req.Now.Add(s.poll)
+		var due, wakeup sql.NullInt64
+		if err := s.use(ctx, func(c *conn) error {
+			return c.query(into(&due, &wakeup), `SELECT `+firstDue(eligible)+`, (SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT 1)`,
+				slices.Concat(eligible.args, []any{micros(next), name})...)
+		}); err != nil {
+			return delivery.Claimed{}, err
 		}
-		return delivery.Claimed{Next: horizon}, nil
+		if anyDue, woken = due.Valid && due.Int64 <= now, wakeup.Valid; !anyDue && !woken {
+			if due.Valid {
+				next = time.UnixMicro(due.Int64)
+			}
+			return delivery.Claimed{Next: next}, nil
+		}
 	}
 
 	var cl *claim
 	if err := s.write(ctx, func(c *conn) error {
 		cl = &claim{conn: c, name: name, req: &req, now: now, eligible: eligible, more: anyDue, lanes: map[int64]*lane{}}
-		if woken.Valid {
+		if woken {
 			if err := cl.wake(); err != nil {
 				return err
 			}
 		}
-		return cl.run()
+		return cl.lease()
 	}); err != nil {
 		return delivery.Claimed{}, err
 	}
@@ -60,6 +61,11 @@ func (s *Store) Claim(ctx context.Context, name string, req delivery.Claim) (del
 		claimed.Next = req.Now.Add(contendedWait)
 	}
 	return claimed, nil
+}
+
+// firstDue selects when the first eligible lane is due, if that is by a last parameter.
+func firstDue(eligible where) string {
+	return `(SELECT l.due FROM sealpost_lanes AS l` + eligible.String() + ` AND l.due <= ? ORDER BY l.due LIMIT 1)`
 }
 
 // A claim is the transaction of one call to Claim. It never waits for a lock.
@@ -82,7 +88,14 @@ type claim struct {
 // wake passes wake-ups on to their lanes.
 func (c *claim) wake() error {
 	w := wakeup{}
-	if err := c.query(w.scan, c.dialect.takeWakeups, c.name, c.name, wakeupBatch); err != nil || len(w) == 0 {
+	if err := c.query(func(r *sql.Rows) error {
+		var entries sql.RawBytes
+		if err := r.Scan(&entries, &c.more); err != nil {
+			return err
+		}
+		return w.decode(entries)
+	}, c.dialect.takeWakeups+` RETURNING lanes, `+firstDue(c.eligible)+` IS NOT NULL`,
+		slices.Concat([]any{c.name, c.name, wakeupBatch}, c.eligible.args, []any{c.now})...); err != nil || len(w) == 0 {
 		return err
 	}
 	var lanes []*lane
@@ -134,9 +147,9 @@ func (c *claim) admit(lanes []*lane) {
 	slices.SortStableFunc(c.ready, func(a, b *lane) int { return cmp.Compare(a.due(), b.due()) })
 }
 
-// run serves lanes in two rounds. How many it takes to fill the claim is a
+// lease serves lanes in two rounds. How many it takes to fill the claim is a
 // guess, and the second round corrects it by what the first yielded.
-func (c *claim) run() error {
+func (c *claim) lease() error {
 	n := min(c.req.Limit, max(c.req.Limit/min(8, max(c.req.Turn, 1)), 16))
 	if err := c.round(n); err != nil {
 		return err
@@ -146,10 +159,7 @@ func (c *claim) run() error {
 			return err
 		}
 	}
-	if err := c.readEvents(); err != nil {
-		return err
-	}
-	return c.saveLanes(c.lanes)
+	return c.complete()
 }
 
 // A head is a row at the front of a lane's queue.
@@ -187,19 +197,20 @@ func (c *claim) round(n int) error {
 		}
 		wanted[i] = []any{l.id, l.head, rows}
 	}
+	c.leases = slices.Grow(c.leases, min(c.req.Limit, 8*n))
 	heads := make(map[int64][]head, len(serving))
 	var (
 		id int64
 		h  head
 	)
 	dest := []any{&id, &h.delivery, &h.event, &h.due, &h.attempts, &h.failures, &h.ordered}
-	if err := c.batch(c.dialect.readHeads, wanted, func(r *sql.Rows) error {
+	if err := c.run(step{statement: c.dialect.readHeads, rows: wanted, scan: func(r *sql.Rows) error {
 		err := r.Scan(dest...)
 		if err == nil && c.lanes[id].leaseOf(h.delivery) < 0 {
 			heads[id] = append(heads[id], h)
 		}
 		return err
-	}); err != nil {
+	}}); err != nil {
 		return err
 	}
 	for _, l := range serving {
@@ -242,11 +253,9 @@ func (c *claim) serve(l *lane, heads []head) {
 	l.head, l.dirty = next, l.dirty || next != l.head
 }
 
-// readEvents completes the leases. Deliveries of one event share its body.
-func (c *claim) readEvents() error {
-	if len(c.leases) == 0 {
-		return nil
-	}
+// complete stores the leases, and reads their events. Deliveries of one event
+// share its body.
+func (c *claim) complete() error {
 	type event struct {
 		id, kind, trace  string
 		sandbox          bool
@@ -259,11 +268,15 @@ func (c *claim) readEvents() error {
 	)
 	events := make(map[int64]event, len(c.events))
 	dest := []any{&seq, &ev.id, &ev.kind, &ev.sandbox, &ev.created, &ev.expires, &ev.trace, &ev.body}
-	if err := c.query(func(r *sql.Rows) error {
-		err := r.Scan(dest...)
-		events[seq] = ev
-		return err
-	}, `SELECT seq, id, type, sandbox, created, expires, trace, body FROM sealpost_events WHERE seq = ANY(?)`, c.dialect.ints(c.events)); err != nil {
+	if err := c.run(c.saving(c.lanes), step{
+		statement: `SELECT seq, id, type, sandbox, created, expires, trace, body FROM sealpost_events WHERE seq = ANY(?)`,
+		ids:       c.events,
+		scan: func(r *sql.Rows) error {
+			err := r.Scan(dest...)
+			events[seq] = ev
+			return err
+		},
+	}); err != nil {
 		return err
 	}
 	for i := range c.leases {

@@ -140,15 +140,6 @@ func scanAll(rows *sql.Rows, scan scanFunc) error {
 	return rows.Err()
 }
 
-// batch runs one of the dialect's batch statements for rows of parameters. scan
-// is nil if it returns nothing.
-func (c *conn) batch(statement string, rows [][]any, scan scanFunc) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	return c.dialect.batch(c, statement, rows, scan)
-}
-
 // execFor runs a statement whose one parameter is a list of ids, if there are any.
 func (c *conn) execFor(ids []int64, statement string) error {
 	if len(ids) == 0 {

@@ -24,12 +24,12 @@ type dialect struct {
 	lock func(c *conn, key int64) error
 	// hasTable counts the tables of a name.
 	hasTable string
-	// takeWakeups deletes and returns a name's first rows: name, name, limit.
+	// takeWakeups deletes a name's first rows: name, name, limit.
 	takeWakeups string
 	enqueue     func(c *conn, name string, events []delivery.EventRecord) error
 
-	// The rest are run for many rows at once; see conn.batch.
-	batch func(c *conn, statement string, rows [][]any, scan scanFunc) error
+	// The rest are the statements of steps, and take these columns.
+	run func(c *conn, steps []step) error
 
 	readHeads     string // lane, from due, limit → lane, delivery, event, due, attempts, failures, ordered
 	releaseKeys   string // lane, order key

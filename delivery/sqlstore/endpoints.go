@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/sealpost/sealpost/delivery"
@@ -24,7 +25,7 @@ func (s *Store) AddEndpoint(ctx context.Context, name string, ep delivery.Endpoi
 			return delivery.ErrExists
 		}
 		if all >= limit {
-			return delivery.ErrTooMany
+			return delivery.ErrTooManyEndpoints
 		}
 		if err := c.exec(`INSERT INTO sealpost_endpoints (lane, name, tenant, id, settings) VALUES (?, ?, ?, ?, ?)`,
 			id, name, ep.Tenant, ep.ID, []byte(ep.Settings)); err != nil {
@@ -62,7 +63,7 @@ func (s *Store) UpdateEndpoint(ctx context.Context, name, tenant, id string, upd
 		if err := c.exec(`UPDATE sealpost_endpoints SET settings = ? WHERE lane = ?`, []byte(l.ep.Settings), key); err != nil {
 			return err
 		}
-		return c.saveLanes(lanes)
+		return c.run(c.saving(lanes))
 	})
 }
 
@@ -107,30 +108,39 @@ func (s *Store) DeleteEndpoint(ctx context.Context, name, tenant, id string, now
 // Endpoints implements [delivery.Store].
 func (s *Store) Endpoints(ctx context.Context, name string, q delivery.EndpointQuery) ([]delivery.EndpointRecord, error) {
 	var w where
-	w.and(true, "e.name = ? AND l.id = e.lane", name)
+	w.and(true, "e.name = ?", name)
 	if len(q.Tenants) == 1 {
 		w.and(true, "e.tenant = ?", q.Tenants[0])
 	}
 	w.and(len(q.Tenants) > 1, "e.tenant = ANY(?)", s.dialect.strings(q.Tenants))
 	w.and(q.ID != "", "e.id = ?", q.ID)
-	w.and(q.Paused, "l.paused")
 	w.and(q.AfterTenant != "" || q.AfterID != "", "(e.tenant, e.id) > (?, ?)", q.AfterTenant, q.AfterID)
-	statement := `SELECT ` + laneColumns + `, e.id, e.settings FROM sealpost_endpoints AS e CROSS JOIN sealpost_lanes AS l` +
-		w.String() + ` ORDER BY e.tenant, e.id`
+
+	var lanes []*lane
+	statement, scan := `SELECT e.tenant, e.id, e.settings FROM sealpost_endpoints AS e`, func(r *sql.Rows) error {
+		l := new(lane)
+		lanes = append(lanes, l)
+		return r.Scan(&l.ep.Tenant, &l.ep.ID, (*[]byte)(&l.ep.Settings))
+	}
+	if !q.SettingsOnly || q.Paused {
+		statement = `SELECT ` + laneColumns + `, e.id, e.settings FROM sealpost_endpoints AS e CROSS JOIN sealpost_lanes AS l`
+		scan = scanLanes(&lanes, true)
+		w.and(true, "l.id = e.lane")
+		w.and(q.Paused, "l.paused")
+	}
+	statement += w.String() + ` ORDER BY e.tenant, e.id`
 	if q.Limit > 0 {
 		statement, w.args = statement+` LIMIT ?`, append(w.args, q.Limit)
 	}
-
-	var lanes []*lane
 	if err := s.use(ctx, func(c *conn) error {
 		lanes = nil
-		return c.query(scanLanes(&lanes, true), statement, w.args...)
+		return c.query(scan, statement, w.args...)
 	}); err != nil {
 		return nil, err
 	}
-	var endpoints []delivery.EndpointRecord
-	for _, l := range lanes {
-		endpoints = append(endpoints, l.ep)
+	endpoints := make([]delivery.EndpointRecord, len(lanes))
+	for i, l := range lanes {
+		endpoints[i] = l.ep
 	}
 	return endpoints, nil
 }

@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -16,7 +15,9 @@ func (s *Store) Enqueue(ctx context.Context, name string, events []delivery.Even
 	if s.dialect == &postgres && !slices.ContainsFunc(events, isTest) {
 		run = s.use // one statement is atomic by itself
 	}
-	return run(ctx, func(c *conn) error { return c.enqueue(name, events) })
+	err := run(ctx, func(c *conn) error { return c.enqueue(name, events) })
+	s.enqueued.Store(err == nil)
+	return err
 }
 
 func isTest(ev delivery.EventRecord) bool { return ev.Test != nil }
@@ -96,12 +97,8 @@ func (w wakeup) encode() []byte {
 	return b
 }
 
-// scan adds a row's entries.
-func (w wakeup) scan(r *sql.Rows) error {
-	var b sql.RawBytes
-	if err := r.Scan(&b); err != nil {
-		return err
-	}
+// decode adds a row's entries.
+func (w wakeup) decode(b []byte) error {
 	for len(b) > 0 {
 		var n [3]int64
 		size, err := binary.Decode(b, binary.LittleEndian, n[:])

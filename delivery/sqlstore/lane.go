@@ -140,8 +140,8 @@ func (c *conn) lockLanes(ids []int64) (map[int64]*lane, error) {
 	return byID, err
 }
 
-// saveLanes writes the lanes that have changed.
-func (c *conn) saveLanes(lanes map[int64]*lane) error {
+// saving writes the lanes that have changed.
+func (c *conn) saving(lanes map[int64]*lane) step {
 	rows := make([][]any, 0, len(lanes))
 	for _, l := range lanes {
 		if !l.dirty {
@@ -156,7 +156,7 @@ func (c *conn) saveLanes(lanes map[int64]*lane) error {
 			state.Paused, state.Slow, state.Cap, micros(state.NotBefore), l.head, l.turn, l.due(), leases, []byte(state.Notes), l.id,
 		})
 	}
-	return c.batch(c.dialect.saveLanes, rows, nil)
+	return step{statement: c.dialect.saveLanes, rows: rows}
 }
 
 // An orderKey names one line of ordered deliveries.
@@ -173,7 +173,7 @@ func (c *conn) release(lanes map[int64]*lane, keys map[orderKey]bool) error {
 		rows = append(rows, []any{k.lane, k.key})
 		lanes[k.lane].expect(0) // the next claim finds out when
 	}
-	return c.batch(c.dialect.releaseKeys, rows, nil)
+	return c.run(step{statement: c.dialect.releaseKeys, rows: rows})
 }
 
 // releaseAfter is release for the lines of some deliveries.

@@ -78,7 +78,7 @@ func (c *conn) move(name string, m delivery.Move) ([]int64, error) {
 	if err := c.releaseAfter(lanes, moved); err != nil {
 		return nil, err
 	}
-	return moved, c.saveLanes(lanes)
+	return moved, c.run(c.saving(lanes))
 }
 
 // requeue makes deliveries that have ended pending again.

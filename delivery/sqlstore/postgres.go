@@ -16,7 +16,6 @@ const postgresSettings = `
 	SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
 	SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '10s';`
 
-// On PostgreSQL a batch is one statement, with an array for each column.
 var postgres = dialect{
 	name: "postgres",
 	rewrite: func(statement string) string {
@@ -36,15 +35,9 @@ var postgres = dialect{
 	hasTable:   `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?`,
 	takeWakeups: `
 		DELETE FROM sealpost_wakeups
-		WHERE name = ? AND id = ANY(ARRAY(SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED))
-		RETURNING lanes`,
+		WHERE name = ? AND id = ANY(ARRAY(SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED))`,
 	enqueue: enqueuePostgres,
-	batch: func(c *conn, statement string, rows [][]any, scan scanFunc) error {
-		if scan == nil {
-			return c.exec(statement, columns(rows)...)
-		}
-		return c.query(scan, statement, columns(rows)...)
-	},
+	run:     runPostgres,
 
 	readHeads: `
 		SELECT b.lane, q.delivery, q.event, q.due, q.attempts, q.failures, q.order_key <> ''

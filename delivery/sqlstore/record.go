@@ -26,13 +26,16 @@ func (s *Store) Record(ctx context.Context, name string, reports []delivery.Repo
 				}
 			}
 		}
+		if len(w.endedInOrder) == 0 {
+			return w.apply(c, c.saving(lanes))
+		}
 		if err := w.apply(c); err != nil {
 			return err
 		}
 		if err := c.releaseAfter(lanes, w.endedInOrder); err != nil {
 			return err
 		}
-		return c.saveLanes(lanes)
+		return c.run(c.saving(lanes))
 	})
 }
 
@@ -98,17 +101,14 @@ func (w *writes) end(id int64, state delivery.State, reason delivery.Reason, at 
 	w.endings = append(w.endings, []any{string(state), string(reason), at, id})
 }
 
-func (w *writes) apply(c *conn) error {
-	if err := c.batch(c.dialect.addAttempts, w.attempts, nil); err != nil {
-		return err
-	}
-	if err := c.batch(c.dialect.reschedule, w.retries, nil); err != nil {
-		return err
-	}
-	if err := c.batch(c.dialect.endDeliveries, w.endings, nil); err != nil {
-		return err
-	}
-	if err := c.execFor(w.dequeued, `DELETE FROM sealpost_queue WHERE delivery = ANY(?)`); err != nil {
+// apply makes the writes, and any others that can go with them.
+func (w *writes) apply(c *conn, others ...step) error {
+	if err := c.run(append(others,
+		step{statement: c.dialect.addAttempts, rows: w.attempts},
+		step{statement: c.dialect.reschedule, rows: w.retries},
+		step{statement: c.dialect.endDeliveries, rows: w.endings},
+		step{statement: `DELETE FROM sealpost_queue WHERE delivery = ANY(?)`, ids: w.dequeued},
+	)...); err != nil {
 		return err
 	}
 	return c.execFor(w.recounted, `

@@ -10,8 +10,6 @@ import (
 	"github.com/sealpost/sealpost/delivery"
 )
 
-// On SQLite a statement costs no round trip, so a batch is one prepared
-// statement, run for each row.
 var sqlite = dialect{
 	name: "sqlite",
 	rewrite: func(statement string) string {
@@ -27,10 +25,9 @@ var sqlite = dialect{
 	hasTable:   `SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = ?`,
 	takeWakeups: `
 		DELETE FROM sealpost_wakeups
-		WHERE name = ? AND id IN (SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT ? + 0)
-		RETURNING lanes`,
+		WHERE name = ? AND id IN (SELECT id FROM sealpost_wakeups WHERE name = ? ORDER BY id LIMIT ? + 0)`,
 	enqueue: enqueueSQLite,
-	batch:   batchSQLite,
+	run:     runSQLite,
 
 	readHeads: `
 		SELECT lane, delivery, event, due, attempts, failures, order_key <> ''
@@ -59,28 +56,6 @@ var lockingClause = regexp.MustCompile(`FOR (NO KEY )?UPDATE( OF \w+)?( SKIP LOC
 func jsonList[T int64 | string](list []T) string {
 	text, _ := json.Marshal(append([]T{}, list...)) // numbers and strings cannot fail
 	return string(text)
-}
-
-func batchSQLite(c *conn, statement string, rows [][]any, scan scanFunc) error {
-	stmt, err := c.raw.PrepareContext(c.ctx, c.sql(statement))
-	if err != nil {
-		return err
-	}
-	defer stmt.Close()
-	for _, args := range rows {
-		if scan == nil {
-			_, err = stmt.ExecContext(c.ctx, args...)
-		} else {
-			var result *sql.Rows
-			if result, err = stmt.QueryContext(c.ctx, args...); err == nil {
-				err = scanAll(result, scan)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func enqueueSQLite(c *conn, name string, events []delivery.EventRecord) error {
@@ -128,14 +103,13 @@ func enqueueSQLite(c *conn, name string, events []delivery.EventRecord) error {
 		}
 	}
 
-	if err := c.batch(`
+	if err := c.run(step{rows: deliveries, statement: `
 		INSERT INTO sealpost_deliveries (id, event, lane, created, name, tenant, endpoint, type, order_key)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, deliveries, nil); err != nil {
-		return err
-	}
-	if err := c.batch(`
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	}, step{rows: queue, statement: `
 		INSERT INTO sealpost_queue (delivery, event, lane, due, expires, attempts, failures, held, order_key)
-		VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?)`, queue, nil); err != nil {
+		VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?)`,
+	}); err != nil {
 		return err
 	}
 	if len(queue) > 0 {

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sealpost/sealpost/delivery"
@@ -29,13 +30,13 @@ const defaultPrefix = "sealpost_"
 type Store struct {
 	db      *sql.DB
 	dialect *dialect
-	prefix  string
-	poll    time.Duration
+	options
 
 	// writer lines up this process's writes on SQLite, which takes one at a
 	// time and makes the others sleep. It is nil on PostgreSQL.
 	writer     chan struct{}
-	statements sync.Map // as written → as sent
+	enqueued   atomic.Bool // since the last claim; only a hint
+	statements sync.Map    // as written → as sent
 }
 
 var (
@@ -45,15 +46,20 @@ var (
 )
 
 // An Option changes a default.
-type Option func(*Store)
+type Option func(*options)
+
+type options struct {
+	prefix string
+	poll   time.Duration
+}
 
 // WithPrefix starts every table's name with prefix instead of "sealpost_".
-func WithPrefix(prefix string) Option { return func(s *Store) { s.prefix = prefix } }
+func WithPrefix(prefix string) Option { return func(o *options) { o.prefix = prefix } }
 
 // WithPollInterval sets how often an idle dispatcher looks for what other
 // processes have published. The default is 500 ms. Its own process's events
 // wake it at once.
-func WithPollInterval(d time.Duration) Option { return func(s *Store) { s.poll = d } }
+func WithPollInterval(d time.Duration) Option { return func(o *options) { o.poll = d } }
 
 // NewSQLite returns a store on SQLite 3.38 or later. It does not touch the
 // database; call [Store.Migrate].
@@ -72,7 +78,7 @@ var validPrefix = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
 func newStore(s *Store, opts []Option) (*Store, error) {
 	s.prefix, s.poll = defaultPrefix, 500*time.Millisecond
 	for _, opt := range opts {
-		opt(s)
+		opt(&s.options)
 	}
 	switch {
 	case s.db == nil:

@@ -120,7 +120,20 @@ func (t *trial) checkEndpoints(what string, q delivery.EndpointQuery) []delivery
 	got, err := t.store.Endpoints(t.ctx, t.name, q)
 	must("Endpoints", err)
 	same(what, got, want)
+
+	q.SettingsOnly = true
+	settings, err := t.store.Endpoints(t.ctx, t.name, q)
+	must("Endpoints", err)
+	same(what+" with SettingsOnly", withoutLanes(settings), withoutLanes(want))
 	return got
+}
+
+func withoutLanes(endpoints []delivery.EndpointRecord) []delivery.EndpointRecord {
+	endpoints = slices.Clone(endpoints)
+	for i := range endpoints {
+		endpoints[i].Lane = delivery.Lane{}
+	}
+	return endpoints
 }
 
 // enqueue returns the ids of the new deliveries, in order.

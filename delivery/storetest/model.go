@@ -73,7 +73,7 @@ func (m *model) addEndpoint(ep delivery.EndpointRecord, limit int) error {
 		return delivery.ErrExists
 	}
 	if len(m.listEndpoints(delivery.EndpointQuery{Tenants: []string{ep.Tenant}})) >= limit {
-		return delivery.ErrTooMany
+		return delivery.ErrTooManyEndpoints
 	}
 	m.endpoints[key{ep.Tenant, ep.ID}] = ep
 	return nil

@@ -32,7 +32,7 @@ var endpointRules = []rule{
 		t.addEndpoint(ep, 10)
 		t.add(1, acmeB)
 	}},
-	{says: "AddEndpoint returns ErrExists for a taken id, or else ErrTooMany at the tenant's limit", run: func(t *trial) {
+	{says: "AddEndpoint returns ErrExists for a taken id, or else ErrTooManyEndpoints at the tenant's limit", run: func(t *trial) {
 		t.addEndpoint(endpoint(acmeA, 1), 2)
 		t.addEndpoint(endpoint(acmeA, 2), 2)
 		t.addEndpoint(endpoint(acmeB, 1), 1)

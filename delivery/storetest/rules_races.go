@@ -21,7 +21,7 @@ var raceRules = []rule{
 				switch err := s.AddEndpoint(t.ctx, t.name, endpoint(key{tenant, fmt.Sprint(i / 2)}, 1), limit); {
 				case err == nil:
 					added.Add(1)
-				case !errors.Is(err, delivery.ErrExists) && !errors.Is(err, delivery.ErrTooMany):
+				case !errors.Is(err, delivery.ErrExists) && !errors.Is(err, delivery.ErrTooManyEndpoints):
 					must("AddEndpoint", err)
 				}
 			})

@@ -43,7 +43,7 @@ func (s *Store) AddEndpoint(ctx context.Context, name string, ep delivery.Endpoi
 			return delivery.ErrExists
 		}
 		if len(tx.endpoints.all(key(ep.Tenant))) >= limit {
-			return delivery.ErrTooMany
+			return delivery.ErrTooManyEndpoints
 		}
 		tx.saveEndpoint(&endpoint{EndpointRecord: ep, Leases: map[int64]lease{}})
 		return nil

@@ -1,0 +1,76 @@
+package delivery
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// maxTick bounds how long a crew waits before it grows.
+const maxTick = time.Millisecond
+
+// A crew works through batches of jobs on as few goroutines as keep them moving.
+// It starts small, and doubles after each tick in which it got little done, so
+// jobs that block delay the others by a few ticks at most.
+//
+// Receivers that answer at once are served faster so than by starting everything
+// together, which opens a connection for each request and fills the scheduler's
+// queues ahead of the store's answers.
+type crew struct {
+	batches chan batch
+	waiting atomic.Int64 // jobs that are yet to start
+}
+
+type batch struct {
+	jobs []job
+	tick time.Duration // zero starts them all at once
+}
+
+func (c *crew) add(b batch) {
+	if len(b.jobs) > 0 {
+		c.waiting.Add(int64(len(b.jobs)))
+		c.batches <- b
+	}
+}
+
+// run does every job, and returns when batches is closed and they have all ended.
+func (c *crew) run(do func(*job)) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	for b := range c.batches {
+		c.start(&workers, b, do)
+	}
+}
+
+// start returns once every job of the batch has started.
+func (c *crew) start(workers *sync.WaitGroup, b batch, do func(*job)) {
+	var started atomic.Int64
+	n, all := int64(len(b.jobs)), make(chan struct{})
+	hire := func(count int64) {
+		for range min(count, n-started.Load()) {
+			workers.Go(func() {
+				for i := started.Add(1); i <= n; i = started.Add(1) {
+					if c.waiting.Add(-1); i == n {
+						close(all)
+					}
+					do(&b.jobs[i-1])
+				}
+			})
+		}
+	}
+	least := int64(4 * runtime.GOMAXPROCS(0))
+	if b.tick <= 0 || n <= least {
+		hire(n)
+		return
+	}
+	hire(least)
+	for size, before := least, least; sleep(all, b.tick); {
+		after := started.Load()
+		if after-before < least {
+			hire(size)
+			after, size = after+size, min(2*size, n) // their first jobs are no sign of progress
+		}
+		before = after
+	}
+}
