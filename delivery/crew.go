@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// maxTick bounds how long a crew waits before it grows.
-const maxTick = time.Millisecond
+// maxTick bounds how long a crew waits before it grows. A shorter one takes a
+// garbage collection for a slow receiver.
+const maxTick = 3 * time.Millisecond
 
 // A crew works through batches of jobs on as few goroutines as keep them moving.
 // It starts small, and doubles after each tick in which it got little done, so
@@ -65,9 +66,10 @@ func (c *crew) start(workers *sync.WaitGroup, b batch, do func(*job)) {
 		return
 	}
 	hire(least)
+	expected := max(least*b.tick.Microseconds()/1000, 1) // a job a millisecond from each of the first
 	for size, before := least, least; sleep(all, b.tick); {
 		after := started.Load()
-		if after-before < least {
+		if after-before < expected {
 			hire(size)
 			after, size = after+size, min(2*size, n) // their first jobs are no sign of progress
 		}

@@ -165,7 +165,7 @@ func (r *runner) arrivals() <-chan *job {
 func (r *runner) collect(storing context.Context, first *job) {
 	// While most are still waiting to start, a write now would only be a small one.
 	for r.tick > 0 && int(r.crew.waiting.Load()) > len(r.finished)+smallBatch {
-		time.Sleep(r.tick / 4)
+		time.Sleep(r.tick / 8)
 	}
 	jobs := []*job{first}
 	for len(r.finished) > 0 {
