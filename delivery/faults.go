@@ -26,11 +26,20 @@ func (t task) String() string {
 
 // faults holds each task's error until the task next succeeds.
 type faults struct {
-	mu   sync.Mutex
-	errs [taskCount]error
-	// opened is when taskOpen last failed. No success shows that every endpoint
-	// opens, so that fault stands only while it keeps coming back.
-	opened time.Time
+	mu     sync.Mutex
+	errs   [taskCount]error
+	logged [taskCount]time.Time
+}
+
+// stands reports whether a task is still failing. No success shows that every
+// endpoint opens, and another replica may take over what this one could not
+// record, so those two faults stand only while they keep coming back.
+func (f *faults) stands(t task) bool {
+	switch age := time.Since(f.logged[t]); {
+	case t == taskOpen && age >= 3*unfitWait, t == taskRecord && age >= 2*storeTimeout:
+		return false
+	}
+	return f.errs[t] != nil
 }
 
 func (f *faults) clear() {
@@ -47,11 +56,9 @@ func (d *Dispatcher) report(ctx context.Context, t task, err error) (failed bool
 	}
 	f := &d.faults
 	f.mu.Lock()
-	quiet := err == nil
-	if t == taskOpen { // one wrong key fails every endpoint
-		if quiet = time.Since(f.opened) < unfitWait; !quiet {
-			f.opened = time.Now()
-		}
+	quiet := err == nil || t == taskOpen && time.Since(f.logged[t]) < unfitWait // one wrong key fails every endpoint
+	if !quiet {
+		f.logged[t] = time.Now()
 	}
 	f.errs[t] = err
 	f.mu.Unlock()
@@ -63,8 +70,8 @@ func (d *Dispatcher) report(ctx context.Context, t task, err error) (failed bool
 
 const healthTimeout = 5 * time.Second
 
-// Health returns nil if the store answers within five seconds and nothing in Run is failing. A
-// receiver that fails does not count.
+// Health returns nil if the store answers within five seconds and nothing in Run
+// is failing. A receiver that fails does not count.
 func (d *Dispatcher) Health(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
@@ -81,8 +88,8 @@ func (d *Dispatcher) Health(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for t := range taskCount {
-		if err := f.errs[t]; err != nil && (t != taskOpen || time.Since(f.opened) < 3*unfitWait) {
-			errs = append(errs, fmt.Errorf("delivery: %s: %w", t, err))
+		if f.stands(t) {
+			errs = append(errs, fmt.Errorf("delivery: %s: %w", t, f.errs[t]))
 		}
 	}
 	return errors.Join(errs...)

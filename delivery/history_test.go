@@ -335,3 +335,16 @@ func TestAnOperatorResumesWhatAnOutagePaused(t *testing.T) {
 		assert.False(t, slices.ContainsFunc(r.list(delivery.Filter{State: delivery.Failed}), func(dl delivery.Delivery) bool { return dl.Tenant != "before" }))
 	})
 }
+
+func TestWhatIsStaleAtARestartFailsUnsent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := idle(t, delivery.Config{})
+		r.add("a", spec{})
+		id := r.publish(message{})
+		pass(r.acme.Profile().Retention)
+		r.start()
+		pass(time.Second)
+		assert.Equal(t, "failed (stale) after 0", r.status(id))
+		assert.Empty(t, r.wire.at("a"))
+	})
+}

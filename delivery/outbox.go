@@ -152,9 +152,9 @@ func (d *Dispatcher) relayOutbox(ctx context.Context, store OutboxStore) {
 // refuses a batch that is suspect, or that holds a row which was set aside
 // before, it looks for the rows at fault.
 func (d *Dispatcher) relay(ctx context.Context, store OutboxStore, suspect bool) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	timed, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	rows, err := store.Outboxed(ctx, d.name, now(), relayBatch)
+	rows, err := store.Outboxed(timed, d.name, now(), relayBatch)
 	if err != nil || len(rows) == 0 {
 		return 0, err
 	}
@@ -174,6 +174,8 @@ func (d *Dispatcher) relay(ctx context.Context, store OutboxStore, suspect bool)
 }
 
 func (d *Dispatcher) relayRows(ctx context.Context, store OutboxStore, rows []OutboxRow) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
 	tenants := make([]string, len(rows))
 	for i := range rows {
 		tenants[i] = rows[i].Tenant
@@ -200,6 +202,8 @@ func (d *Dispatcher) relayRows(ctx context.Context, store OutboxStore, rows []Ou
 
 // setAside keeps a row for another try, and reports it the first time.
 func (d *Dispatcher) setAside(ctx context.Context, store OutboxStore, row *OutboxRow, cause error) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
 	problem := oneLine(cause.Error())
 	if err := store.SetAside(ctx, d.name, row.ID, problem, now().Add(setAsideWait)); err != nil {
 		return err

@@ -27,6 +27,9 @@ func (r *runner) record(storing context.Context, jobs []*job) {
 		reports[i] = Report{Tenant: ep.Tenant, EndpointID: ep.ID, Results: s.results, Update: s.update}
 	}
 	write := func() error {
+		for _, s := range settlements {
+			s.notices = nil // those of a write that failed never happened
+		}
 		ctx, cancel := context.WithTimeout(storing, storeTimeout)
 		defer cancel()
 		return r.store.Record(ctx, r.name, reports)

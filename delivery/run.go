@@ -109,7 +109,7 @@ func (r *runner) dispatch(ctx, sending, storing context.Context) {
 		stalled := r.recorded != nil && time.Since(r.recordBegan) > recordStall
 		if due && !stalled && r.slots.free() > 0 {
 			var err error
-			if claimed, err = r.claim(sending); r.report(storing, taskClaim, err) {
+			if claimed, err = r.claim(sending, failures); r.report(storing, taskClaim, err) {
 				failures++
 				claimed.Next = time.Now().Add(backOff(failures))
 			} else {
@@ -186,10 +186,11 @@ func (r *runner) collect(storing context.Context, first *job) {
 	}()
 }
 
-// claim leases as much as the free slots allow, and starts on it.
-func (r *runner) claim(sending context.Context) (Claimed, error) {
+// claim leases as much as the free slots allow, and starts on it. After failures
+// it asks for less, in case that many bodies could not be read in time.
+func (r *runner) claim(sending context.Context, failures int) (Claimed, error) {
 	r.work.lower() // this claim answers it
-	c := r.slots.claim(time.Now())
+	c := r.slots.claim(time.Now(), max(r.limits.InFlight>>failures, 1))
 	c.Until, c.Token = c.Now.Add(r.profile.Timeout+leaseMargin), rand.Int64()
 	ctx, cancel := context.WithTimeout(sending, leaseMargin)
 	defer cancel()
@@ -224,6 +225,10 @@ func (d *Dispatcher) attempt(ctx context.Context, j *job) {
 
 	if dl.expired(start) {
 		res.State, res.Reason, res.At = Failed, ReasonExpired, start
+		return
+	}
+	if start.Sub(dl.Due) >= d.profile.Retention {
+		res.State, res.Reason, res.At = Failed, ReasonStale, start
 		return
 	}
 	if start.Add(d.profile.Timeout).After(j.until) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -386,5 +387,32 @@ func TestRequestsThatHangHoldUpTheRestOfTheirClaimOnlyBriefly(t *testing.T) {
 		pass(20 * time.Millisecond)
 		now, _ := r.wire.inFlight("a")
 		assert.Equal(t, 128, now)
+	})
+}
+
+// forgetfulStore works out its first record and then fails. By the next, the
+// leases have gone to another replica.
+type forgetfulStore struct {
+	delivery.Store
+	calls atomic.Int32
+}
+
+func (s *forgetfulStore) Record(_ context.Context, _ string, reports []delivery.Report) error {
+	if s.calls.Add(1) > 1 {
+		return nil
+	}
+	reports[0].Update(&delivery.Lane{}, reports[0].Results)
+	return errDisk
+}
+
+func TestAnOutcomeThatWasNotStoredIsNotAnnounced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := &forgetfulStore{Store: newFaultyStore()}
+		r := running(t, delivery.Config{Store: store})
+		r.add("a", spec{})
+		r.publish(message{})
+		pass(time.Second)
+		assert.EqualValues(t, 2, store.calls.Load())
+		assert.Empty(t, r.noticed(delivery.AttemptMade))
 	})
 }

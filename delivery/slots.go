@@ -46,10 +46,10 @@ func (s *slots) give(ep *EndpointRecord) {
 	}
 }
 
-// claim offers the free slots. What it grants is not taken until take is called,
+// claim offers the free slots, up to most. What it grants is not taken until take is called,
 // so a claim that fails costs nothing.
-func (s *slots) claim(now time.Time) Claim {
-	free, slowFree := s.free(), s.slowLimit-s.slow
+func (s *slots) claim(now time.Time, most int) Claim {
+	free, slowFree := min(s.free(), most), s.slowLimit-s.slow
 	if room := s.tenantLimit - s.tenants[s.crowded]; s.crowded != "" && room > 0 {
 		free, s.crowded = min(free, room), ""
 	}

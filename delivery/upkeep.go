@@ -17,7 +17,7 @@ func (d *Dispatcher) upkeep(ctx context.Context) {
 
 	var purged time.Time
 	for failures := 0; ctx.Err() == nil; {
-		// A claim fails expired deliveries itself. This is for those that no
+		// A claim fails such deliveries itself. This is for those that no
 		// claim reaches, and it stays a lease behind, clear of any in flight.
 		settled := time.Now().Add(-d.profile.Timeout - leaseMargin)
 		err := d.fail(ctx, DeliveryQuery{ExpiresBy: settled}, ReasonExpired)
@@ -25,7 +25,7 @@ func (d *Dispatcher) upkeep(ctx context.Context) {
 			err = d.fail(ctx, DeliveryQuery{DueBy: settled.Add(-retention)}, ReasonStale)
 		}
 		if err == nil && time.Since(purged) >= purgeEvery {
-			if err = d.store.Purge(ctx, d.name, time.Now().Add(-retention)); err == nil {
+			if err = d.purge(ctx); err == nil {
 				purged = time.Now()
 			}
 		}
@@ -37,6 +37,14 @@ func (d *Dispatcher) upkeep(ctx context.Context) {
 		failures = 0
 		sleep(ctx.Done(), every)
 	}
+}
+
+// purge may have a lot to do, but must not hang on a silent connection. What it
+// has deleted by then stays deleted.
+func (d *Dispatcher) purge(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	defer cancel()
+	return d.store.Purge(ctx, d.name, time.Now().Add(-d.profile.Retention))
 }
 
 // fail ends all the pending deliveries that q selects.

@@ -68,7 +68,7 @@ func firstDue(eligible where) string {
 	return `(SELECT l.due FROM sealpost_lanes AS l` + eligible.String() + ` AND l.due <= ? ORDER BY l.due LIMIT 1)`
 }
 
-// A claim is the transaction of one call to Claim. It never waits for a lock.
+// A claim is the transaction of one call to Claim. It never waits for a row.
 type claim struct {
 	*conn
 	name     string
@@ -98,13 +98,9 @@ func (c *claim) wake() error {
 		slices.Concat([]any{c.name, c.name, wakeupBatch}, c.eligible.args, []any{c.now})...); err != nil || len(w) == 0 {
 		return err
 	}
-	var lanes []*lane
-	if err := c.query(scanLanes(&lanes, true), selectLanes+` WHERE l.id = ANY(?) AND e.lane = l.id FOR UPDATE OF l SKIP LOCKED`,
-		c.dialect.ints(w.lanes())); err != nil {
+	lanes, err := c.lock(` WHERE l.id = ANY(?) AND e.lane = l.id`, c.dialect.ints(w.lanes()))
+	if err != nil {
 		return err
-	}
-	for _, l := range lanes {
-		c.lanes[l.id] = l
 	}
 	keys := map[orderKey]bool{}
 	for k, due := range w {
@@ -135,10 +131,19 @@ func (c *claim) wake() error {
 	return c.exec(`INSERT INTO sealpost_wakeups (name, lanes) VALUES (?, ?)`, c.name, w.encode())
 }
 
+// lock takes the selected lanes that no other transaction has, with their endpoints.
+func (c *claim) lock(selection string, args ...any) (lanes []*lane, err error) {
+	err = c.query(scanLanes(&lanes, true), `SELECT `+laneColumns+`, e.id, e.settings
+		FROM sealpost_lanes AS l CROSS JOIN sealpost_endpoints AS e`+selection+` FOR UPDATE OF l SKIP LOCKED`, args...)
+	for _, l := range lanes {
+		c.lanes[l.id] = l
+	}
+	return lanes, err
+}
+
 // admit lines up those of some newly locked lanes that can be served.
 func (c *claim) admit(lanes []*lane) {
 	for _, l := range lanes {
-		c.lanes[l.id] = l
 		l.catchUp(c.now)
 		if l.due() <= c.now && (!c.req.SkipSlow || !l.ep.Lane.Slow) && !slices.Contains(c.req.SkipTenants, l.ep.Tenant) {
 			c.ready = append(c.ready, l)
@@ -175,9 +180,8 @@ func (c *claim) round(n int) error {
 		w := where{slices.Clone(c.eligible.conditions), slices.Clone(c.eligible.args)}
 		w.and(true, "l.due <= ? AND e.lane = l.id", c.now)
 		w.and(len(c.lanes) > 0, "NOT (l.id = ANY(?))", c.dialect.ints(slices.Collect(maps.Keys(c.lanes))))
-		var lanes []*lane
-		if err := c.query(scanLanes(&lanes, true), selectLanes+w.String()+` ORDER BY l.due LIMIT ? + 0 FOR UPDATE OF l SKIP LOCKED`,
-			append(w.args, n)...); err != nil {
+		lanes, err := c.lock(w.String()+` ORDER BY l.due LIMIT ? + 0`, append(w.args, n)...)
+		if err != nil {
 			return err
 		}
 		c.more = len(lanes) == n

@@ -43,7 +43,7 @@ func appending[T any](list *[]T) scanFunc {
 // use runs f on a connection, outside any transaction. Like read and write, it
 // runs f again after an error that is sure to have changed nothing.
 func (s *Store) use(ctx context.Context, f func(*conn) error) error {
-	return explain(retry(ctx, func() error {
+	return explain(retry(ctx, patience, func() error {
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		raw, err := s.db.Conn(waiting)
 		cancel()
@@ -76,6 +76,8 @@ func (s *Store) write(ctx context.Context, f func(*conn) error) error {
 		select {
 		case s.writer <- struct{}{}:
 			defer func() { <-s.writer }()
+		case <-time.After(patience):
+			return explain(errors.New("database is locked"))
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -96,13 +98,18 @@ func (c *conn) transact(ctx context.Context, begin string, f func(*conn) error) 
 	if err := f(c); err != nil {
 		return err
 	}
-	// Without WAL, SQLite's commit waits for readers and can be tried again.
-	_ = retry(ctx, func() error {
+	// Without WAL, SQLite's commit waits for readers. It does so briefly, before
+	// all is undone and tried again, since a reader may be waiting to write.
+	_ = retry(ctx, 100*time.Millisecond, func() error {
 		if err = c.exec("COMMIT"); isBusy(err) {
 			return err
 		}
 		return nil
 	})
+	if errors.Is(err, driver.ErrBadConn) {
+		// pgx says this, which invites a retry, also when only the answer was lost.
+		return errors.New("sqlstore: the connection broke during a commit, which may have gone through")
+	}
 	committed = err == nil
 	return err
 }
@@ -148,12 +155,12 @@ func (c *conn) execFor(ids []int64, statement string) error {
 	return c.exec(statement, c.dialect.ints(ids))
 }
 
-// retry calls f until it succeeds, fails for a lasting reason, or patience ends.
-func retry(ctx context.Context, f func() error) error {
+// retry calls f until it succeeds, fails for a lasting reason, or limit has passed.
+func retry(ctx context.Context, limit time.Duration, f func() error) error {
 	start := time.Now()
 	for wait := time.Millisecond; ; wait = min(2*wait, 32*time.Millisecond) {
 		err := f()
-		if err == nil || !isTransient(err) || time.Since(start) >= patience {
+		if err == nil || !isTransient(err) || time.Since(start) >= limit {
 			return err
 		}
 		select {

@@ -1,10 +1,15 @@
 package sqlstore_test
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"errors"
+	"io"
+	"net"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -137,4 +142,67 @@ func TestPublishInTakesAPgxTransaction(t *testing.T) {
 	require.Len(t, sent, 1)
 	assert.Equal(t, "kept", sent[0].Type)
 	assert.Equal(t, delivery.Succeeded, sent[0].State)
+}
+
+// A cutConn breaks when the answer to a COMMIT arrives, once it is armed.
+type cutConn struct {
+	net.Conn
+	armed      *atomic.Bool
+	committing atomic.Bool
+}
+
+func (c *cutConn) Write(p []byte) (int, error) {
+	c.committing.Store(bytes.Contains(p, []byte("COMMIT\x00")))
+	return c.Conn.Write(p)
+}
+
+func (c *cutConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.committing.Load() && c.armed.Swap(false) {
+		return 0, errors.Join(io.ErrUnexpectedEOF, c.Close())
+	}
+	return n, err
+}
+
+func TestACommitWhoseAnswerIsLostIsNotRunAgain(t *testing.T) {
+	var armed atomic.Bool
+	config := testdb.PostgresConfig(t)
+	config.TLSConfig, config.Fallbacks = nil, nil
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return &cutConn{Conn: conn, armed: &armed}, err
+	}
+	s := database{"postgres", testdb.Open(t, config), sqlstore.NewPostgres}.migrated(t)
+	require.NoError(t, s.AddEndpoint(t.Context(), "default", delivery.EndpointRecord{Tenant: "acme", ID: "ep"}, 1))
+
+	armed.Store(true)
+	require.Error(t, s.UpdateEndpoint(t.Context(), "default", "acme", "ep", func(ep *delivery.EndpointRecord) error {
+		ep.Lane.Cap++
+		return nil
+	}))
+	endpoints, err := s.Endpoints(t.Context(), "default", delivery.EndpointQuery{})
+	require.NoError(t, err)
+	assert.Equal(t, 1, endpoints[0].Lane.Cap)
+}
+
+func TestWithoutWALAHostThatHasReadCanStillPublish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := openSQLite(t, filepath.Join(t.TempDir(), "plain.db"))
+		s := d.migrated(t)
+		acme := dispatcherOn(t, s, accept).Tenant("acme")
+		tx, err := d.db.BeginTx(t.Context(), nil)
+		require.NoError(t, err)
+		require.NoError(t, tx.QueryRowContext(t.Context(), "SELECT count(*) FROM sealpost_outbox").Scan(new(int)))
+
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		wg.Go(func() { // its commit waits for the host's read to end
+			_, err := acme.Publish(t.Context(), delivery.Message{Type: "a", Key: "k"})
+			assert.NoError(t, err)
+		})
+		synctest.Wait()
+		_, err = acme.PublishIn(t.Context(), s.Tx(tx), delivery.Message{Type: "b"})
+		assert.NoError(t, err)
+		assert.NoError(t, tx.Commit())
+	})
 }

@@ -91,11 +91,7 @@ func (l *lane) leaseOf(delivery int64) int {
 	return slices.IndexFunc(l.leases, func(lease lease) bool { return lease.delivery == delivery })
 }
 
-const (
-	laneColumns = `l.id, l.tenant, l.paused, l.slow, l.cap, l.not_before, l.head, l.turn, l.leases, l.notes`
-	// selectLanes reads lanes with their endpoints.
-	selectLanes = `SELECT ` + laneColumns + `, e.id, e.settings FROM sealpost_lanes AS l CROSS JOIN sealpost_endpoints AS e`
-)
+const laneColumns = `l.id, l.tenant, l.paused, l.slow, l.cap, l.not_before, l.head, l.turn, l.leases, l.notes`
 
 // scanLanes appends rows of laneColumns, followed by the endpoint's if whole.
 func scanLanes(lanes *[]*lane, whole bool) scanFunc {

@@ -50,7 +50,7 @@ func (o outbox) Put(ctx context.Context, name, tenant string, payload []byte) er
 	// A host without a busy timeout gets SQLite's refusal at once, and may try
 	// again. Not so if its transaction has read what is now out of date
 	// (SQLITE_BUSY_SNAPSHOT), nor on PostgreSQL, where any error ends it.
-	_ = retry(ctx, func() error {
+	_ = retry(ctx, patience/3, func() error {
 		err = o.exec(ctx, o.store.sql(`INSERT INTO sealpost_outbox (name, tenant, payload) VALUES (?, ?, ?)`), name, tenant, payload)
 		var coded interface{ Code() int }
 		if !isBusy(err) || errors.As(err, &coded) && coded.Code() == 517 {

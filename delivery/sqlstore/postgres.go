@@ -8,9 +8,9 @@ import (
 )
 
 // A queue goes from empty to huge faster than its statistics do, and a plan made
-// for the empty one would read it whole. Every statement here has an index
-// that suits it, so the planner is left no other choice. The timeout frees the
-// locks of a replica that froze or was cut off.
+// for the empty one would read it whole. Every statement has an index that
+// suits it, so in a transaction the planner is left no other choice. The timeout
+// frees the locks of a replica that froze or was cut off.
 const postgresSettings = `
 	SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
 	SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
@@ -28,7 +28,7 @@ var postgres = dialect{
 	ints:    arrayOf[int64],
 	strings: arrayOf[string],
 
-	beginRead:  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + postgresSettings + "SET LOCAL plan_cache_mode = force_custom_plan",
+	beginRead:  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + postgresSettings + "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL max_parallel_workers_per_gather = 0",
 	beginWrite: "BEGIN ISOLATION LEVEL READ COMMITTED;" + postgresSettings + "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_sort = off",
 	avoidSort:  "SET LOCAL enable_sort = off",
 	lock:       func(c *conn, key int64) error { return c.exec(`SELECT pg_advisory_xact_lock(?)`, key) },

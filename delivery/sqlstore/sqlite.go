@@ -75,8 +75,9 @@ func enqueueSQLite(c *conn, name string, events []delivery.EventRecord) error {
 	}
 
 	addEvent, err := c.raw.PrepareContext(c.ctx, c.sql(`
-		INSERT OR IGNORE INTO sealpost_events (seq, created, expires, name, tenant, id, type, sandbox, test, trace, body)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`))
+		INSERT INTO sealpost_events (seq, created, expires, name, tenant, id, type, sandbox, test, trace, body)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (name, tenant, id) DO NOTHING`))
 	if err != nil {
 		return err
 	}
