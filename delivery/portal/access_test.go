@@ -133,13 +133,12 @@ func TestEveryRouteServesItsOwner(t *testing.T) {
 
 func TestEveryRouteRefusesTheSignedOut(t *testing.T) {
 	everyRoute(t, func(t *testing.T, v *visit) {
-		for name, login := range map[string]func(*http.Request) (*delivery.Tenant, error){
+		for _, login := range map[string]func(*http.Request) (*delivery.Tenant, error){
 			"an error":             func(*http.Request) (*delivery.Tenant, error) { return nil, errors.New("s3ss10n") },
 			"an error with tenant": func(*http.Request) (*delivery.Tenant, error) { return v.acme, errors.New("s3ss10n") },
 			"no tenant":            func(*http.Request) (*delivery.Tenant, error) { return nil, nil },
 			"a missing claim":      func(*http.Request) (*delivery.Tenant, error) { return v.d.Tenant(""), nil },
 		} {
-			t.Log(name)
 			v.handler = http.StripPrefix("/webhooks", portal.New(login))
 			v.refused(t, http.StatusUnauthorized)
 		}

@@ -181,7 +181,7 @@ func noise() string {
 type watchedLog struct{ dispatchFailed atomic.Bool }
 
 func (l *watchedLog) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), "dispatching failed") {
+	if strings.Contains(string(line), "claiming failed") || strings.Contains(string(line), "recording failed") {
 		l.dispatchFailed.Store(true)
 	}
 	return len(line), nil
