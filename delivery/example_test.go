@@ -192,9 +192,9 @@ func ExampleSender() {
 	defer sender.CloseIdleConnections()
 
 	request := delivery.Request{
-		URL:     "https://example.com/hook",
-		Signer:  must(signer.New(profile.Scheme, signer.NewSecret())),
-		Payload: must(sender.Encode("acme", delivery.Message{Type: "export.completed"})), // once, kept with the job
+		URL:    "https://example.com/hook",
+		Signer: must(signer.New(profile.Scheme, signer.NewSecret())),
+		Event:  must(sender.Encode("acme", delivery.Message{Type: "export.completed"})), // once, kept with the job
 	}
 	for ; ; request.Failures++ {
 		v := must(sender.Send(context.Background(), request))

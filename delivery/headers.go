@@ -98,7 +98,7 @@ func (r *headerRules) check(field string, headers map[string]string) (map[string
 }
 
 // build makes the headers of one request, short of the signature.
-func (r *headerRules) build(p Payload, custom map[string]string) http.Header {
+func (r *headerRules) build(p EncodedEvent, custom map[string]string) http.Header {
 	n := len(r.fixed) + len(custom) + 2
 	h, values := make(http.Header, n+3), make([]string, 0, n) // one allocation for all values
 	set := func(name, value string) {
@@ -115,7 +115,7 @@ func (r *headerRules) build(p Payload, custom map[string]string) http.Header {
 			set(name, value)
 		}
 	}
-	set(r.id, p.EventID)
+	set(r.id, p.ID)
 	set(r.kind, p.Type)
 	return h
 }

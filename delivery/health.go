@@ -20,7 +20,7 @@ type health struct {
 	Slow        bool    `json:"slow,omitempty"`
 
 	PauseReason  string `json:"paused,omitempty"`
-	AutoPaused   int64  `json:"autoPaused,omitempty"` // when a rule of the profile paused it
+	AutoPaused   int64  `json:"autoPaused,omitempty"` // when it was paused for failing
 	FailedInARow int    `json:"failed,omitempty"`
 	FailingSince int64  `json:"failingSince,omitempty"`
 
@@ -92,7 +92,7 @@ func (h *health) count(p *Profile, r *Result) (paused bool) {
 
 	switch {
 	case slices.Contains(p.PauseStatuses, a.Status):
-		paused = h.pause(fmt.Sprintf("the receiver answered %d", a.Status))
+		return h.pause(fmt.Sprintf("the receiver answered %d", a.Status))
 	case p.PauseAfterFailures > 0 && h.FailedInARow >= p.PauseAfterFailures:
 		paused = h.pause(fmt.Sprintf("%d deliveries in a row failed", h.FailedInARow))
 	case p.PauseAfterFailing > 0 && a.ended().Sub(since) >= p.PauseAfterFailing:

@@ -203,7 +203,7 @@ func TestABadQueryIsRefused(t *testing.T) {
 		refused(t, third(r.acme.Deliveries(r.ctx, delivery.Filter{}, p)), field, "")
 	}
 	refused(t, second(r.Recover(r.ctx, milliseconds)), "since", "milliseconds")
-	refused(t, second(r.Resume(r.ctx, milliseconds)), "since", "milliseconds")
+	refused(t, second(r.ResumeSince(r.ctx, milliseconds)), "since", "milliseconds")
 }
 
 func TestEveryProfileKeepsDeliveriesFor30Days(t *testing.T) {
@@ -307,8 +307,11 @@ func TestAnOperatorListsEveryTenantsEndpoints(t *testing.T) {
 
 func TestAnOperatorResumesWhatAnOutagePaused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := running(t, delivery.Config{Profile: delivery.Inwista()})
+		profile := delivery.Inwista()
+		profile.PauseStatuses = []int{410}
+		r := running(t, delivery.Config{Profile: profile})
 		r.wire.on("*", status(500))
+		r.wire.on("gone", status(410))
 		fail := func(id string) string {
 			ep := r.addTo(r.Tenant(id), id, spec{})
 			r.flood(r.Tenant(id), 10)
@@ -319,16 +322,19 @@ func TestAnOperatorResumesWhatAnOutagePaused(t *testing.T) {
 		outage := time.Now()
 		fail("during1")
 		fail("during2")
+		r.addTo(r.Tenant("gone"), "gone", spec{})
+		r.flood(r.Tenant("gone"), 1)
+		pass(time.Hour)
 		require.NoError(t, r.Tenant("on-purpose").Pause(r.ctx, fail("on-purpose"), "unpaid"))
 		r.add("running", spec{})
 		paused := delivery.EndpointFilter{Paused: true}
-		assert.Equal(t, []string{"before", "during1", "during2", "on-purpose"}, r.tenantsWith(paused))
+		assert.Equal(t, []string{"before", "during1", "during2", "gone", "on-purpose"}, r.tenantsWith(paused))
 
 		r.wire.on("*", status(200))
-		n, err := r.Resume(r.ctx, outage)
+		n, err := r.ResumeSince(r.ctx, outage)
 		require.NoError(t, err)
 		assert.Equal(t, 2, n)
-		assert.Equal(t, []string{"before", "on-purpose"}, r.tenantsWith(paused))
+		assert.Equal(t, []string{"before", "gone", "on-purpose"}, r.tenantsWith(paused))
 		require.NoError(t, second(r.Recover(r.ctx, outage)))
 		pass(0)
 		assert.Equal(t, 20, r.count(delivery.Succeeded))

@@ -45,10 +45,11 @@ func (d *Dispatcher) Recover(ctx context.Context, since time.Time) (int, error) 
 	return d.recover(ctx, DeliveryQuery{EndedSince: since})
 }
 
-// Resume resumes the endpoints of all tenants that were paused at or after
+// ResumeSince resumes the endpoints of all tenants that were paused at or after
 // since for failing, and returns how many. It is for an outage on the sender's
-// side. Those that someone paused on purpose stay paused.
-func (d *Dispatcher) Resume(ctx context.Context, since time.Time) (int, error) {
+// side. Those that someone paused on purpose stay paused, and so do those whose
+// receiver asked for it with one of the profile's PauseStatuses.
+func (d *Dispatcher) ResumeSince(ctx context.Context, since time.Time) (int, error) {
 	if err := checkTime("since", since); err != nil {
 		return 0, err
 	}

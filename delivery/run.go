@@ -238,7 +238,7 @@ func (d *Dispatcher) attempt(ctx context.Context, j *job) {
 	if to, j.unfit = d.destination(&j.lease.Endpoint, start); j.unfit != nil {
 		return
 	}
-	v, err := d.sender.send(ctx, to, Payload{EventID: dl.EventID, Type: dl.Type, Body: j.lease.Body}, res.Failures)
+	v, err := d.sender.send(ctx, to, EncodedEvent{ID: dl.EventID, Type: dl.Type, Body: j.lease.Body}, res.Failures)
 	if err != nil {
 		return // shutting down
 	}

@@ -74,29 +74,29 @@ func NewSender(c SenderConfig) (*Sender, error) {
 	return s, nil
 }
 
-// A Payload is an encoded event. Keep it with the job, so that every attempt
-// has the same id and body.
-type Payload struct {
-	EventID string
-	Type    string
-	Body    []byte
+// An EncodedEvent is an event in its envelope. Keep it with the job, so that
+// every attempt has the same id and body.
+type EncodedEvent struct {
+	ID   string
+	Type string
+	Body []byte
 }
 
 // Encode checks a message and puts it in the profile's envelope. Acting on its
 // Expires and OrderKey is left to the caller's queue.
-func (s *Sender) Encode(tenant string, m Message) (Payload, error) {
+func (s *Sender) Encode(tenant string, m Message) (EncodedEvent, error) {
 	if err := checkName("Tenant", tenant, s.limits.NameBytes); err != nil {
-		return Payload{}, err
+		return EncodedEvent{}, err
 	}
 	ev, body, err := s.encode("", tenant, m)
-	return Payload{EventID: ev.ID, Type: ev.Type, Body: body}, err
+	return EncodedEvent{ID: ev.ID, Type: ev.Type, Body: body}, err
 }
 
 // A Request is one attempt to make.
 type Request struct {
 	URL      string
 	Signer   *signer.Signer // made with the profile's Scheme
-	Payload  Payload
+	Event    EncodedEvent
 	Headers  map[string]string // custom headers, as in [EndpointSpec]
 	Failures int               // how many attempts have failed before this one
 }
@@ -119,8 +119,8 @@ func (s *Sender) Send(ctx context.Context, r Request) (Verdict, error) {
 		return Verdict{}, invalid("Signer", "is not set")
 	case r.Failures < 0:
 		return Verdict{}, invalid("Failures", "cannot be negative")
-	case len(r.Payload.Body) == 0:
-		return Verdict{}, invalid("Payload.Body", "is empty; make the payload with Encode")
+	case len(r.Event.Body) == 0:
+		return Verdict{}, invalid("Event.Body", "is empty; make the event with Encode")
 	}
 	u, err := s.checkURL(r.URL)
 	if err != nil {
@@ -130,12 +130,12 @@ func (s *Sender) Send(ctx context.Context, r Request) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	if err := cmp.Or(checkName("Payload.EventID", r.Payload.EventID, s.limits.NameBytes),
-		checkEventID("Payload.EventID", r.Payload.EventID),
-		checkName("Payload.Type", r.Payload.Type, s.limits.NameBytes)); err != nil {
+	if err := cmp.Or(checkName("Event.ID", r.Event.ID, s.limits.NameBytes),
+		checkEventID("Event.ID", r.Event.ID),
+		checkName("Event.Type", r.Event.Type, s.limits.NameBytes)); err != nil {
 		return Verdict{}, err
 	}
-	return s.send(ctx, &destination{url: u, rawURL: u.String(), signer: r.Signer, headers: custom}, r.Payload, r.Failures)
+	return s.send(ctx, &destination{url: u, rawURL: u.String(), signer: r.Signer, headers: custom}, r.Event, r.Failures)
 }
 
 // CloseIdleConnections closes the connections that are kept for reuse.
@@ -160,7 +160,7 @@ type destination struct {
 	refused error
 }
 
-func (s *Sender) send(ctx context.Context, to *destination, p Payload, failures int) (Verdict, error) {
+func (s *Sender) send(ctx context.Context, to *destination, p EncodedEvent, failures int) (Verdict, error) {
 	a := Attempt{Number: failures + 1, Started: time.Now()}
 	timed, cancel := context.WithTimeout(ctx, s.profile.Timeout)
 	defer cancel()
@@ -185,7 +185,7 @@ func (s *Sender) send(ctx context.Context, to *destination, p Payload, failures 
 }
 
 // post signs and sends the request, and notes the answer in a.
-func (s *Sender) post(ctx context.Context, to *destination, p Payload, a *Attempt) (retryAfter string, err error) {
+func (s *Sender) post(ctx context.Context, to *destination, p EncodedEvent, a *Attempt) (retryAfter string, err error) {
 	defer func() {
 		if v := recover(); v != nil { // in the host's scheme or transport
 			err = fmt.Errorf("panic: %v", v)
@@ -195,7 +195,7 @@ func (s *Sender) post(ctx context.Context, to *destination, p Payload, a *Attemp
 		return "", to.refused
 	}
 	header := s.headers.build(p, to.headers)
-	if err := to.signer.Sign(header, signer.Message{ID: p.EventID, Time: a.Started, URL: to.rawURL, Body: p.Body}); err != nil {
+	if err := to.signer.Sign(header, signer.Message{ID: p.ID, Time: a.Started, URL: to.rawURL, Body: p.Body}); err != nil {
 		return "", err
 	}
 	resp, err := s.roundTrip(ctx, *to.url, header, p.Body)

@@ -46,7 +46,7 @@ func newPost(t *testing.T, c delivery.SenderConfig) *post {
 	t.Cleanup(p.CloseIdleConnections)
 	p.request.Signer, err = signer.New(c.Profile.Scheme, p.secret)
 	require.NoError(t, err)
-	p.request.Payload, err = p.Encode("acme", message{Type: "order.paid"})
+	p.request.Event, err = p.Encode("acme", message{Type: "order.paid"})
 	require.NoError(t, err)
 	return p
 }
@@ -85,7 +85,7 @@ func TestASenderMakesOneSignedAttemptAndGivesAVerdict(t *testing.T) {
 		v, err := verifier.New(signer.Inwista, p.secret)
 		require.NoError(t, err)
 		assert.NoError(t, v.Verify(got.Header, got.body))
-		assert.Equal(t, p.request.Payload.Body, got.body)
+		assert.Equal(t, p.request.Event.Body, got.body)
 		assert.Equal(t, "Bearer x", got.Header.Get("Authorization"))
 	})
 }
@@ -93,13 +93,13 @@ func TestASenderMakesOneSignedAttemptAndGivesAVerdict(t *testing.T) {
 func TestASenderRefusesAnInvalidRequestUnsent(t *testing.T) {
 	p := newPost(t, delivery.SenderConfig{Profile: delivery.Standard()})
 	for field, spoil := range map[string]func(*delivery.Request){
-		"URL":             func(r *delivery.Request) { r.URL = "http://a.test/" },
-		"Signer":          func(r *delivery.Request) { r.Signer = nil },
-		"Failures":        func(r *delivery.Request) { r.Failures = -1 },
-		"Headers":         func(r *delivery.Request) { r.Headers = map[string]string{"webhook-id": "x"} },
-		"Payload.Body":    func(r *delivery.Request) { r.Payload.Body = nil },
-		"Payload.EventID": func(r *delivery.Request) { r.Payload.EventID = "a.b" },
-		"Payload.Type":    func(r *delivery.Request) { r.Payload.Type = "a\r\nb" },
+		"URL":        func(r *delivery.Request) { r.URL = "http://a.test/" },
+		"Signer":     func(r *delivery.Request) { r.Signer = nil },
+		"Failures":   func(r *delivery.Request) { r.Failures = -1 },
+		"Headers":    func(r *delivery.Request) { r.Headers = map[string]string{"webhook-id": "x"} },
+		"Event.Body": func(r *delivery.Request) { r.Event.Body = nil },
+		"Event.ID":   func(r *delivery.Request) { r.Event.ID = "a.b" },
+		"Event.Type": func(r *delivery.Request) { r.Event.Type = "a\r\nb" },
 	} {
 		request := p.request
 		spoil(&request)

@@ -29,7 +29,7 @@ func (t *Tenant) SendTest(ctx context.Context, id string) (Attempt, error) {
 	if err != nil {
 		return Attempt{}, fmt.Errorf("the profile's TestType and TestData: %w", err)
 	}
-	v, err := d.sender.send(ctx, to, Payload{EventID: dr.ID, Type: dr.Type, Body: dr.Body}, 0)
+	v, err := d.sender.send(ctx, to, EncodedEvent{ID: dr.ID, Type: dr.Type, Body: dr.Body}, 0)
 	if !d.running.Load() {
 		d.sender.CloseIdleConnections() // no Run will
 	}

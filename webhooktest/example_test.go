@@ -68,7 +68,7 @@ func ExampleReceiver() {
 	if r.Signer, err = signer.New(profile.Scheme, secret); err != nil {
 		log.Fatal(err)
 	}
-	if r.Payload, err = sender.Encode("acme", webhooktest.Sample(profile, kennmarq.TypeMarkFailed)); err != nil {
+	if r.Event, err = sender.Encode("acme", webhooktest.Sample(profile, kennmarq.TypeMarkFailed)); err != nil {
 		log.Fatal(err)
 	}
 	for r.Failures = range 3 {

@@ -123,9 +123,9 @@ func TestAProfilesRequestIsWhatARealSenderSends(t *testing.T) {
 			require.NoError(t, err)
 			for i, m := range webhooktest.Samples(p) {
 				m.ID, m.Sandbox = "evt_1", true
-				payload, err := sender.Encode("acme", m)
+				encoded, err := sender.Encode("acme", m)
 				require.NoError(t, err)
-				_, err = sender.Send(t.Context(), delivery.Request{URL: webhooktest.URL, Signer: sign, Payload: payload})
+				_, err = sender.Send(t.Context(), delivery.Request{URL: webhooktest.URL, Signer: sign, Event: encoded})
 				require.NoError(t, err)
 
 				want := receiver.Attempts()[i]

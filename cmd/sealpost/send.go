@@ -62,26 +62,26 @@ func (c *sendCommand) Run(out *output) error {
 		return err
 	}
 	defer sender.CloseIdleConnections()
-	payload, err := c.payload(out, sender)
+	encoded, err := c.encode(out, sender)
 	if err != nil {
 		return err
 	}
-	v, err := sender.Send(context.Background(), delivery.Request{URL: c.URL, Signer: sign, Payload: payload, Headers: flatten(h)})
+	v, err := sender.Send(context.Background(), delivery.Request{URL: c.URL, Signer: sign, Event: encoded, Headers: flatten(h)})
 	if err != nil {
 		return err
 	}
-	printAttempt(out, payload, v)
+	printAttempt(out, encoded, v)
 	if v.State != delivery.Succeeded {
 		return errFailed
 	}
 	return nil
 }
 
-func (c *sendCommand) payload(out *output, sender *delivery.Sender) (delivery.Payload, error) {
+func (c *sendCommand) encode(out *output, sender *delivery.Sender) (delivery.EncodedEvent, error) {
 	m := delivery.Message{Type: strings.TrimSpace(c.Type), ID: c.ID, Sandbox: c.Sandbox}
 	path, data, err := c.readEvent(out)
 	if err != nil {
-		return delivery.Payload{}, err
+		return delivery.EncodedEvent{}, err
 	}
 	if path == "" {
 		m.Data = sample(out, c.Profile.Profile, m.Type)
@@ -90,19 +90,19 @@ func (c *sendCommand) payload(out *output, sender *delivery.Sender) (delivery.Pa
 	if e, ok := wholeEvent(c.Profile.Envelope, data); ok {
 		switch {
 		case e.Type != m.Type:
-			return delivery.Payload{}, fmt.Errorf("%s is a whole event of type %q; give that as --type, or only the event's data", nameOf(path), e.Type)
+			return delivery.EncodedEvent{}, fmt.Errorf("%s is a whole event of type %q; give that as --type, or only the event's data", nameOf(path), e.Type)
 		case e.ID != "" && c.ID != "" && e.ID != c.ID:
-			return delivery.Payload{}, fmt.Errorf("%s is a whole event with the id %q; drop --id, or give only the event's data", nameOf(path), e.ID)
+			return delivery.EncodedEvent{}, fmt.Errorf("%s is a whole event with the id %q; drop --id, or give only the event's data", nameOf(path), e.ID)
 		}
 		out.note("%s is a whole event, so it is sent as it is", nameOf(path))
-		return delivery.Payload{EventID: cmp.Or(e.ID, c.ID, c.Profile.IDFormat.New()), Type: e.Type, Body: data}, nil
+		return delivery.EncodedEvent{ID: cmp.Or(e.ID, c.ID, c.Profile.IDFormat.New()), Type: e.Type, Body: data}, nil
 	}
 	m.Data = data
-	payload, err := sender.Encode(c.Tenant, m)
+	encoded, err := sender.Encode(c.Tenant, m)
 	if input, ok := errors.AsType[*delivery.InputError](err); ok && input.Field == "Data" {
 		err = fmt.Errorf("%s: %s", nameOf(path), strings.TrimPrefix(input.Problem, "event: "))
 	}
-	return payload, err
+	return encoded, err
 }
 
 // readEvent returns the event file and its path, or no path if there is none.
@@ -164,7 +164,7 @@ func wholeEvent(envelope event.Envelope, body []byte) (event.Event, bool) {
 	return e, true
 }
 
-func printAttempt(out *output, p delivery.Payload, v delivery.Verdict) {
+func printAttempt(out *output, p delivery.EncodedEvent, v delivery.Verdict) {
 	a := v.Attempt
 	word, answer := "failed", a.Error
 	if v.State == delivery.Succeeded {
@@ -173,7 +173,7 @@ func printAttempt(out *output, p delivery.Payload, v delivery.Verdict) {
 	if a.Status != 0 {
 		answer = fmt.Sprintf("%s in %d ms", statusLine(a.Status), a.Duration.Milliseconds())
 	}
-	lines := append([]string{fmt.Sprintf("%s %s %s: %s", word, p.Type, p.EventID, answer)}, bodyLines(a.Response)...)
+	lines := append([]string{fmt.Sprintf("%s %s %s: %s", word, p.Type, p.ID, answer)}, bodyLines(a.Response)...)
 	switch {
 	case v.State == delivery.Pending:
 		lines = append(lines, fmt.Sprintf("a sender would try again in %v", v.Wait.Round(time.Second)))
@@ -189,5 +189,5 @@ func printAttempt(out *output, p delivery.Payload, v delivery.Verdict) {
 		Error        string           `json:"error,omitempty"`
 		Milliseconds int64            `json:"duration_ms"`
 		jsonBody
-	}{v.State == delivery.Succeeded, p.EventID, p.Type, a.Outcome, a.Status, a.Error, a.Duration.Milliseconds(), newJSONBody(a.Response)}, lines...)
+	}{v.State == delivery.Succeeded, p.ID, p.Type, a.Outcome, a.Status, a.Error, a.Duration.Milliseconds(), newJSONBody(a.Response)}, lines...)
 }

@@ -89,21 +89,21 @@ func (b *bench) bareRate(ctx context.Context, load workload, goroutines int) (fl
 		return 0, err
 	}
 	defer p.transport.CloseIdleConnections()
-	payload, err := p.encoder.Encode(t.message(0))
+	encoded, err := p.encoder.Encode(t.message(0))
 	if err != nil {
 		return 0, err
 	}
-	digits := bytes.Index(payload.Body, []byte(seqMark)) + len(seqMark)
+	digits := bytes.Index(encoded.Body, []byte(seqMark)) + len(seqMark)
 
 	took, err := b.timed(false, func() error {
 		var g errgroup.Group
 		var next atomic.Int64
 		for range goroutines {
 			g.Go(func() error {
-				body := bytes.Clone(payload.Body)
+				body := bytes.Clone(encoded.Body)
 				for seq := int(next.Add(1)) - 1; seq < t.events; seq = int(next.Add(1)) - 1 {
 					_ = fmt.Appendf(body[:digits], "%0*d", seqDigits, seq) // in place
-					if err := p.post(ctx, t.endpointOf(seq), payload.EventID, body); err != nil {
+					if err := p.post(ctx, t.endpointOf(seq), encoded.ID, body); err != nil {
 						return err
 					}
 				}

@@ -92,9 +92,9 @@ func TestTheReceiverCountsEachDeliveryOnceAndRefusesStrays(t *testing.T) {
 	require.NoError(t, err)
 	defer p.transport.CloseIdleConnections()
 	post := func(seq, endpoint int) error {
-		payload, err := p.encoder.Encode(tr.message(seq))
+		encoded, err := p.encoder.Encode(tr.message(seq))
 		require.NoError(t, err)
-		return p.post(t.Context(), endpoint, payload.EventID, payload.Body)
+		return p.post(t.Context(), endpoint, encoded.ID, encoded.Body)
 	}
 
 	require.NoError(t, post(0, 0))

@@ -122,7 +122,7 @@ func newRiverQueue[Tx any](ctx context.Context, t *trial, tuning riverTuning, dr
 
 func (q *riverQueue[Tx]) job(seq int) (webhookJob, error) {
 	p, err := q.poster.encoder.Encode(q.trial.message(seq))
-	return webhookJob{Endpoint: q.trial.endpointOf(seq), EventID: p.EventID, Body: string(p.Body)}, err
+	return webhookJob{Endpoint: q.trial.endpointOf(seq), EventID: p.ID, Body: string(p.Body)}, err
 }
 
 func (q *riverQueue[Tx]) publish(ctx context.Context, seq int) error {

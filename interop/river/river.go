@@ -5,8 +5,8 @@
 //	workers := river.NewWorkers()
 //	river.AddWorker(workers, &Worker{Sender: sender, Endpoints: endpoints})
 //
-//	payload, err := sender.Encode("acme", delivery.Message{Type: "invoice.paid", Data: invoice})
-//	_, err = client.InsertTx(ctx, tx, Args{EndpointID: id, Payload: payload}, nil)
+//	encoded, err := sender.Encode("acme", delivery.Message{Type: "invoice.paid", Data: invoice})
+//	_, err = client.InsertTx(ctx, tx, Args{EndpointID: id, Event: encoded}, nil)
 package river
 
 import (
@@ -27,7 +27,7 @@ import (
 // reorder its keys.
 type Args struct {
 	EndpointID string
-	Payload    delivery.Payload
+	Event      delivery.EncodedEvent
 }
 
 // Kind implements [river.JobArgs].
@@ -65,7 +65,7 @@ func (w *Worker) Work(ctx context.Context, job *river.Job[Args]) error {
 	if err != nil {
 		return err
 	}
-	v, err := w.Sender.Send(ctx, delivery.Request{URL: url, Signer: s, Payload: job.Args.Payload, Failures: count.Snoozes})
+	v, err := w.Sender.Send(ctx, delivery.Request{URL: url, Signer: s, Event: job.Args.Event, Failures: count.Snoozes})
 	if _, invalid := errors.AsType[*delivery.InputError](err); invalid {
 		return river.JobCancel(err)
 	} else if err != nil {

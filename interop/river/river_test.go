@@ -123,7 +123,7 @@ func TestJobsFollowTheVerdict(t *testing.T) {
 	sender, err := delivery.NewSender(delivery.SenderConfig{Profile: profile, InsecureAllowLocal: true})
 	require.NoError(t, err)
 	t.Cleanup(sender.CloseIdleConnections)
-	payload, err := sender.Encode("acme", delivery.Message{Type: "invoice.paid", Data: json.RawMessage(`{"total":1.50,"id":"in_1"}`)})
+	encoded, err := sender.Encode("acme", delivery.Message{Type: "invoice.paid", Data: json.RawMessage(`{"total":1.50,"id":"in_1"}`)})
 	require.NoError(t, err)
 	client := startRiver(t, &webhook.Worker{Sender: sender, Endpoints: all})
 
@@ -153,7 +153,7 @@ func TestJobsFollowTheVerdict(t *testing.T) {
 			all.mu.Unlock()
 
 			began := time.Now()
-			inserted, err := client.Insert(t.Context(), webhook.Args{EndpointID: c.name, Payload: payload}, nil)
+			inserted, err := client.Insert(t.Context(), webhook.Args{EndpointID: c.name, Event: encoded}, nil)
 			require.NoError(t, err)
 			var job *rivertype.JobRow
 			require.Eventually(t, func() bool {
@@ -165,7 +165,7 @@ func TestJobsFollowTheVerdict(t *testing.T) {
 			all.mu.Lock()
 			defer all.mu.Unlock()
 			assert.Equal(t, c.state, job.State)
-			assert.Equal(t, slices.Repeat([]string{string(payload.Body)}, c.requests), append([]string{}, ep.bodies...))
+			assert.Equal(t, slices.Repeat([]string{string(encoded.Body)}, c.requests), append([]string{}, ep.bodies...))
 			assert.Equal(t, c.paused, ep.paused)
 			if c.problem == "" {
 				assert.Empty(t, job.Errors)
