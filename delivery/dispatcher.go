@@ -74,6 +74,9 @@ func New(c Config) (*Dispatcher, error) {
 	if err := d.keys.check(); err != nil {
 		return nil, err
 	}
+	if store, ok := c.Store.(ParallelStore); ok {
+		d.publishes.writers = store.Writers()
+	}
 	d.log = d.log.With("dispatcher", d.name)
 	return d, nil
 }

@@ -14,14 +14,15 @@ const (
 	groupBytes  = 4 << 20
 )
 
-// crowd is how many must be waiting for a second commit to start beside the first.
+// crowd is how many must be waiting for a commit to start beside another.
 const crowd = 12
 
 // A group lets concurrent publishers share a commit. One of them, the leader,
 // commits for all who gathered during the commit before, and then hands the
-// lead to the next in line. It needs no timer and no goroutine. Under load two
-// commits overlap, so that one is prepared while the store works on the other.
+// lead to the next in line. It needs no timer and no goroutine.
 type group struct {
+	writers int // up to this many commits overlap under load
+
 	mu      sync.Mutex
 	waiting []*publisher
 	commits int // under way
@@ -117,7 +118,7 @@ func (g *group) leave(p *publisher) {
 
 // handOver makes the first in line a leader, if one is wanted. The caller holds the mutex.
 func (g *group) handOver() {
-	wanted := g.commits == 0 && len(g.waiting) > 0 || g.commits == 1 && len(g.waiting) >= crowd
+	wanted := g.commits == 0 && len(g.waiting) > 0 || g.commits < g.writers && len(g.waiting) >= crowd
 	if wanted && !g.waiting[0].leads {
 		g.waiting[0].leads = true
 		g.waiting[0].called <- true

@@ -255,8 +255,15 @@ func TestAnEventThatExpires(t *testing.T) {
 	})
 }
 
+type parallelStore struct {
+	delivery.Store
+	writers int
+}
+
+func (s parallelStore) Writers() int { return s.writers }
+
 // slowCommits makes each commit take a second, and fail if it holds the type "poison".
-func slowCommits(t *testing.T) (r *rig, commits *atomic.Int32) {
+func slowCommits(t *testing.T, writers int) (r *rig, commits *atomic.Int32) {
 	commits = new(atomic.Int32)
 	store := newFaultyStore()
 	store.enqueue = func(ctx context.Context, events []delivery.EventRecord) error {
@@ -271,7 +278,7 @@ func slowCommits(t *testing.T) (r *rig, commits *atomic.Int32) {
 		}
 		return nil
 	}
-	r = idle(t, delivery.Config{Store: store})
+	r = idle(t, delivery.Config{Store: parallelStore{store, writers}})
 	r.add("a", spec{})
 	return r, commits
 }
@@ -300,14 +307,19 @@ func (r *rig) lineUp(messages []message, patience map[int]time.Duration) []error
 func TestConcurrentPublishers(t *testing.T) {
 	fine := func(n int) []message { return slices.Repeat([]message{{Type: "a"}}, n) }
 	virtual(t, "share a commit", func(t *testing.T) {
-		r, commits := slowCommits(t)
+		r, commits := slowCommits(t, 1)
+		assert.NoError(t, errors.Join(r.lineUp(fine(100), nil)...))
+		assert.EqualValues(t, 2, commits.Load(), "the first alone, and the rest")
+	})
+	virtual(t, "overlap commits where the store can", func(t *testing.T) {
+		r, commits := slowCommits(t, 2)
 		assert.NoError(t, errors.Join(r.lineUp(fine(100), nil)...))
 		assert.EqualValues(t, 3, commits.Load(), "the first alone, a crowd beside it, and the rest")
 	})
 	virtual(t, "in groups of bounded size", func(t *testing.T) {
-		r, commits := slowCommits(t)
+		r, commits := slowCommits(t, 1)
 		assert.NoError(t, errors.Join(r.lineUp(fine(300), nil)...))
-		assert.EqualValues(t, 4, commits.Load(), "the rest are too many for one")
+		assert.EqualValues(t, 3, commits.Load(), "the rest are too many for one")
 	})
 	// Publisher 0 commits alone during the first second. In the next,
 	// publisher 1 leads the others.
@@ -326,7 +338,7 @@ func TestConcurrentPublishers(t *testing.T) {
 		"a follower who leaves":         {2, message{Type: "a"}, 3 * time.Second / 2, context.DeadlineExceeded},
 	} {
 		virtual(t, "are not harmed by "+name, func(t *testing.T) {
-			r, _ := slowCommits(t)
+			r, _ := slowCommits(t, 2)
 			messages := fine(5)
 			messages[c.culprit] = c.m
 			errs := r.lineUp(messages, map[int]time.Duration{c.culprit: c.patience})

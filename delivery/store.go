@@ -20,7 +20,8 @@ import (
 // use the store, and may run again if it retries a transaction. A store changes
 // no slice that it is given or has returned.
 //
-// [OrderingStore], [OutboxStore] and [StatsStore] are optional additions.
+// [OrderingStore], [OutboxStore], [ParallelStore] and [StatsStore] are optional
+// additions.
 type Store interface {
 	// AddEndpoint stores a new endpoint. It returns [ErrExists] if the tenant
 	// has one with that id, or else [ErrTooManyEndpoints] if it has limit of them.
@@ -83,6 +84,15 @@ type OrderingStore interface {
 	Store
 	// KeepsOrder marks the promise. It is never called.
 	KeepsOrder()
+}
+
+// A ParallelStore can work on several writes at once. Publishers under load then
+// share several commits. Without it they share one, which is faster for a store
+// that takes its writes in turn.
+type ParallelStore interface {
+	Store
+	// Writers is how many calls to Enqueue are worth having under way.
+	Writers() int
 }
 
 // A StatsStore can measure its queue.

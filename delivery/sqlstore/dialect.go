@@ -13,6 +13,7 @@ import (
 // dialect rewrites them to what its database reads.
 type dialect struct {
 	name    string
+	writers int
 	rewrite func(statement string) string
 	ints    func([]int64) string // a list parameter
 	strings func([]string) string

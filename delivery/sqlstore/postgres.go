@@ -17,7 +17,8 @@ const postgresSettings = `
 	SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '10s';`
 
 var postgres = dialect{
-	name: "postgres",
+	name:    "postgres",
+	writers: 2, // one commit is prepared while the server works on the other
 	rewrite: func(statement string) string {
 		n := 0
 		return placeholder.ReplaceAllStringFunc(indexHint.ReplaceAllString(statement, ""), func(string) string {

@@ -11,7 +11,8 @@ import (
 )
 
 var sqlite = dialect{
-	name: "sqlite",
+	name:    "sqlite",
+	writers: 1,
 	rewrite: func(statement string) string {
 		statement = strings.ReplaceAll(statement, "= ANY(?)", "IN (SELECT value FROM json_each(?))")
 		return lockingClause.ReplaceAllString(statement, "")

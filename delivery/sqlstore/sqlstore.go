@@ -42,6 +42,7 @@ type Store struct {
 var (
 	_ delivery.OrderingStore = (*Store)(nil)
 	_ delivery.OutboxStore   = (*Store)(nil)
+	_ delivery.ParallelStore = (*Store)(nil)
 	_ delivery.StatsStore    = (*Store)(nil)
 )
 
@@ -93,6 +94,9 @@ func newStore(s *Store, opts []Option) (*Store, error) {
 
 // KeepsOrder marks the store as a [delivery.OrderingStore].
 func (*Store) KeepsOrder() {}
+
+// Writers implements [delivery.ParallelStore].
+func (s *Store) Writers() int { return s.dialect.writers }
 
 // micros and fromMicros keep the zero time as 0.
 func micros(t time.Time) int64 {
