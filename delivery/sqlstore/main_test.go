@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -97,8 +98,12 @@ func requireDelivers(t *testing.T, s *sqlstore.Store) {
 	acme := d.Tenant("acme")
 	_, _, err := acme.AddEndpoint(t.Context(), delivery.EndpointSpec{URL: "https://example.com/"})
 	require.NoError(t, err)
+	for _, size := range []int{1, 2} { // each has a statement of its own on PostgreSQL
+		_, err := acme.PublishBatch(t.Context(), slices.Repeat([]delivery.Message{{Type: "a"}}, size))
+		require.NoError(t, err)
+	}
 	var wg sync.WaitGroup
-	for range 20 {
+	for range 17 {
 		wg.Go(func() {
 			_, err := acme.Publish(t.Context(), delivery.Message{Type: "a"})
 			assert.NoError(t, err)
